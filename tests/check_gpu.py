@@ -1,0 +1,148 @@
+"""Compare the GPU paths with the plain ones.
+
+On a CUDA GPU this checks everything. Without one it checks the Triton kernels in Triton's interpreter.
+"""
+
+import contextlib
+import copy
+import os
+import tempfile
+import traceback
+from pathlib import Path
+from unittest.mock import patch
+
+import torch
+from sklearn.datasets import load_digits, load_sample_image
+from torch.testing import assert_close
+
+GPU = torch.cuda.is_available()
+os.environ["TRITON_INTERPRET"] = "0" if GPU else "1"
+DEVICE = torch.device("cuda" if GPU else "cpu")
+
+import invfeat  # noqa: E402
+from invfeat import boltzmann, fused, kernels, training  # noqa: E402
+
+PHOTO = torch.tensor(load_sample_image("china.jpg")).permute(2, 0, 1) / 255
+CROPS = torch.stack([PHOTO[:, 150:182, left : left + 30] for left in range(0, 600, 3)])
+
+
+def assert_near(found, expected, tolerance):
+    error = (found.cpu() - expected.cpu()).norm() / expected.norm().cpu()
+    assert error < tolerance, float(error)
+
+
+def check_step_kernels():
+    for n, visible, hidden in (100, 192, 1600 if GPU else 81), (1, 5, 3), (131, 108, 70):
+        v, v_model, weight, a, b = (
+            torch.randn(shape, device=DEVICE)
+            for shape in [(n, visible), (n, visible), (visible, hidden), visible, hidden]
+        )
+        h, h_model = torch.rand(hidden, n, device=DEVICE).T, torch.rand(n, hidden, device=DEVICE)
+        assert_near(fused.affine(v, weight / 10, b, True), kernels.affine(v, weight / 10, b, True), 3e-3)
+        assert_near(fused.affine(h, weight.T, a), kernels.affine(h, weight.T, a), 3e-3)
+        start, rule = [weight, a, b], boltzmann.Rule(0.5, 0.1, 0.2, 3.0)
+        fast, plain = copy.deepcopy(start), copy.deepcopy(start)
+        fused.update(fast, v, h, v_model, h_model, rule)
+        boltzmann.update(plain, v, h, v_model, h_model, rule)
+        for ours, theirs, before in zip(fast, plain, start):
+            assert_near(ours - before, theirs - before, 3e-3)
+
+
+def check_extraction_kernels():
+    for settings in (
+        {"encoder": "sigmoid", "patch_size": 8},
+        {"encoder": "soft", "pool": 3, "stride": 2},
+        {"encoder": "soft", "patch_size": 3, "grey": True},
+    ):
+        features = invfeat.PatchFeatures(
+            invfeat.RandomPatches(70), n_patches=2000, device=DEVICE, random_state=0, **settings
+        )
+        module = features.fit(CROPS).module_
+        images = CROPS[: 200 if GPU else 2, : features.patch_shape_[2]].to(DEVICE)
+        plain, module.fused = module(images), True
+        assert_near(module(images), plain, 2e-3)
+        assert not torch.equal(module(images), plain)
+
+
+def check_graphs_draw_fresh_numbers():
+    random, drawn = kernels.Randomness(DEVICE, 0), torch.zeros(200, device=DEVICE)
+    epochs = training.Epochs(lambda row: drawn.index_copy_(0, row, random.uniform(1)), 1, random)
+    epochs.run(torch.arange(200, device=DEVICE))
+    assert epochs._recording and len(drawn.unique()) == 200
+
+
+def resumes_exactly(model, data, weights):
+    """An unbroken run replays a graph where a resumed one launches its first steps one by one."""
+    unbroken, save = weights(model.fit(data)), type(model).save
+
+    def stop_at_third(self, path):
+        if len(self.history_) == 3:
+            raise InterruptedError
+        save(self, path)
+
+    with tempfile.TemporaryDirectory() as folder, patch.object(training, "CHECKPOINT_SECONDS", 0):
+        checkpoint = Path(folder, "checkpoint")
+        with patch.object(type(model), "save", stop_at_third), contextlib.suppress(InterruptedError):
+            model.fit(data, checkpoint=checkpoint)
+        assert len(invfeat.load(checkpoint).history_) == 2
+        assert_close(weights(model.fit(data, checkpoint=checkpoint)), unbroken, rtol=0, atol=0)
+
+
+def check_rbm():
+    sequences = (
+        CROPS.unfold(2, 4, 4)
+        .unfold(3, 4, 1)[:, :, :, :25]
+        .permute(0, 2, 3, 1, 4, 5)
+        .reshape(-1, 5, 48)[:2111]
+    )
+    for settings in (
+        {},
+        {"method": "topo2d"},
+        {"method": "temporal"},
+        {"persistent": True, "momentum": 0.5, "learning_rate": 0.001},
+    ):
+        data = sequences if settings.get("method") == "temporal" else sequences.flatten(0, 1)
+        errors = []
+        for device, use_triton in ("cpu", False), ("cuda", False), ("cuda", True):
+            rbm = invfeat.RBM(64, n_iter=5, random_state=0, device=device, fused=use_triton, **settings)
+            resumes_exactly(rbm, data, lambda model: model.components_)
+            errors.append(rbm.history_[-1]["error"])
+        assert max(errors) < 1.3 * min(errors), errors
+    try:
+        invfeat.RBM(64, learning_rate=1e9).fit(data)
+    except FloatingPointError:
+        torch.cuda.synchronize()
+    else:
+        raise AssertionError("divergence went unnoticed")
+
+
+def check_svm_and_files():
+    digits = load_digits()
+    features = invfeat.PatchFeatures(invfeat.RBM(36, n_iter=2), patch_size=4, n_patches=5000, device="cuda")
+    x = features.fit_transform(torch.tensor(digits.images / 16, device=DEVICE))
+    assert x.is_cuda
+    with tempfile.TemporaryDirectory() as folder:
+        features.save(Path(folder, "model"))
+        assert_near(
+            torch.tensor(invfeat.load(Path(folder, "model"), "cpu").transform(digits.images / 16)), x, 1e-4
+        )
+    on_gpu, on_cpu = (
+        invfeat.LinearSVM(10, device=device).fit(x, digits.target) for device in ("cuda", "cpu")
+    )
+    assert_near(on_gpu.decision_function(x), on_cpu.decision_function(x), 1e-2)
+    assert invfeat.LinearSVM().fit(x, digits.target).score(x, digits.target) > 0.97
+
+
+if __name__ == "__main__":
+    checks = [check_step_kernels, check_extraction_kernels]
+    if GPU:
+        checks += [check_graphs_draw_fresh_numbers, check_rbm, check_svm_and_files]
+    failed = 0
+    for check in checks:
+        try:
+            check()
+            print("ok", check.__name__)
+        except Exception:
+            traceback.print_exc()
+            failed += 1
+    raise SystemExit(failed)
