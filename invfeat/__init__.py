@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any
 # %% ../nbs/79_package.ipynb #3e7f5e64
 if TYPE_CHECKING:
     from invfeat.boltzmann import BoltzmannMachine as BoltzmannMachine
+    from invfeat.capsule_network import CapsuleNetwork as CapsuleNetwork
+    from invfeat.capsules import TransformingAutoencoder as TransformingAutoencoder
+    from invfeat.classifier import ImageClassifier as ImageClassifier
     from invfeat.datasets import load_dataset as load_dataset
     from invfeat.features import PatchFeatures as PatchFeatures
     from invfeat.features import RandomPatches as RandomPatches
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BoltzmannMachine": "boltzmann",
+    "CapsuleNetwork": "capsule_network",
+    "TransformingAutoencoder": "capsules",
+    "ImageClassifier": "classifier",
     "LinearSVM": "svm",
     "PatchFeatures": "features",
     "RBM": "rbm",

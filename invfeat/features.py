@@ -37,7 +37,7 @@ from .patches import Whitener, blur_patches, random_patches
 from .rbm import RBM, SEQUENCE_METHODS
 from .store import Model, PathLike, load
 from .training import Seed, draw_seed
-from .video import FRAMES, sample_motion
+from .video import FRAMES, MotionSample, sample_motion
 
 # %% ../nbs/15_features.ipynb #bc7ba8a1
 class RandomPatches(Model):
@@ -98,7 +98,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def fit(
         self,
-        X: Any,  # Images in any form, video files, or an array of sequences, (n, frames, height, width, channels)
+        X: Any,  # Images in any form, video, a `MotionSample`, or an array (n, frames, height, width, channels)
         y: Any = None,  # Ignored
         checkpoint: PathLike | None = None,  # A file for the RBM's progress, resumed from if it exists
     ) -> Self:
@@ -127,26 +127,32 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def transform(self, X: Any) -> Any:
         "One row of features for each image: region by region, and within a region filter by filter."
+        return like(self.extract(X, X.device if isinstance(X, Tensor) else torch.device("cpu")), X)
+
+    def extract(
+        self,
+        X: Any,
+        place: torch.device,  # Where to keep the result
+        mirrored: bool = False,  # Follow each image's row with its mirror image's
+    ) -> Tensor:
+        "`transform`, as a tensor."
         check_is_fitted(self)
-        images, place = (
-            as_images(X, self.patch_shape_[2]),
-            X.device if isinstance(X, Tensor) else torch.device("cpu"),
+        images, done = as_images(X, self.patch_shape_[2]), 0
+        shape = len(images) * (1 + mirrored), self._n_features_out
+        out = empty_result(
+            shape, place, "use fewer images or filters, or `invfeat extract`, which writes to disk"
         )
-        out, done = (
-            empty_result(
-                (len(images), self._n_features_out), place, "use `invfeat extract`, which writes to disk"
-            ),
-            0,
-        )
-        with tqdm(total=len(images), desc="extracting", unit="image", disable=not self.verbose) as bar:
-            for batch in self.stream(images):
+        with tqdm(total=len(out), desc="extracting", unit="image", disable=not self.verbose) as bar:
+            for batch in self.stream(images, mirrored=mirrored):
                 out[done : done + len(batch)] = batch
                 done += len(batch)
                 bar.update(len(batch))
-        return like(out, X)
+        return out
 
-    def stream(self, images: Images, indices: Sequence[int] | None = None) -> Iterator[Tensor]:
-        "`transform`, a batch at a time and on the model's device, for more images than memory holds."
+    def stream(
+        self, images: Images, indices: Sequence[int] | None = None, mirrored: bool = False
+    ) -> Iterator[Tensor]:
+        "`extract`, a batch at a time and on the model's device, for more images than memory holds."
         module, device = self.module_, pick_device(self.device)
         module.fused = use_fused(self.fused, device, large=len(images) * module.code.width >= 2**21)
         most = max(1, (2**22 if device.type == "cpu" else 2**26) // module.width)
@@ -156,7 +162,9 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             done += len(batch)
             for part in batch.split(most):
                 with torch.no_grad():
-                    features = module(part)
+                    features = module(
+                        torch.stack([part, part.flip(3)], 1).flatten(0, 1) if mirrored else part
+                    )
                 yield features
 
     @property
@@ -260,10 +268,13 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             channels = min(channels, as_images(source[0]).channels)
         if clips:
             count = math.ceil(self.n_patches / FRAMES)
-            moving = sample_motion(
-                clips, size, count, self.max_side, self.per_window, seed, self.verbose
-            ).patches
-            frames = as_tensor(moving).to(device).flatten(0, 1).permute(0, 3, 1, 2).float() / 255
+            source = sample_motion(clips, size, count, self.max_side, self.per_window, seed, self.verbose)
+        if isinstance(source, MotionSample):
+            if source.patches.shape[2] != size:
+                raise ValueError(
+                    f"patch_size is {size}, but the motion sample's patches are {source.patches.shape[2]} wide"
+                )
+            frames = as_tensor(source.patches).to(device).flatten(0, 1).permute(0, 3, 1, 2).float() / 255
             return with_channels(frames, channels).permute(0, 2, 3, 1).unflatten(0, (-1, FRAMES))
         if in_time:
             raise ValueError(

@@ -19,15 +19,15 @@ _kernel: Callable[[Callable[..., Any]], Any] = triton.jit
 # %% ../nbs/53_fused.ipynb #be680d87
 @_kernel
 def _affine(
-    x: Any,
-    weight: Any,
-    bias: Any,
-    out: Any,
-    n: Any,
-    inputs: Any,
-    outputs: Any,
-    input_step: Any,
-    output_step: Any,
+    x: tl.tensor,
+    weight: tl.tensor,
+    bias: tl.tensor,
+    out: tl.tensor,
+    n: tl.tensor,
+    inputs: tl.tensor,
+    outputs: tl.tensor,
+    input_step: tl.tensor,
+    output_step: tl.tensor,
     SIGMOID: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
@@ -61,24 +61,24 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor, sigmoid: bool = False) -> Te
 # %% ../nbs/53_fused.ipynb #70097746
 @_kernel
 def _update(
-    weight: Any,
-    visible_bias: Any,
-    hidden_bias: Any,
-    v: Any,
-    h: Any,
-    v_model: Any,
-    h_model: Any,
-    n: Any,
-    visible: Any,
-    hidden: Any,
-    row_step: Any,
-    unit_step: Any,
-    model_row_step: Any,
-    model_unit_step: Any,
-    rate: Any,
-    decay: Any,
-    target: Any,
-    strength: Any,
+    weight: tl.tensor,
+    visible_bias: tl.tensor,
+    hidden_bias: tl.tensor,
+    v: tl.tensor,
+    h: tl.tensor,
+    v_model: tl.tensor,
+    h_model: tl.tensor,
+    n: tl.tensor,
+    visible: tl.tensor,
+    hidden: tl.tensor,
+    row_step: tl.tensor,
+    unit_step: tl.tensor,
+    model_row_step: tl.tensor,
+    model_unit_step: tl.tensor,
+    rate: tl.tensor,
+    decay: tl.tensor,
+    target: tl.tensor,
+    strength: tl.tensor,
     INPUTS: tl.constexpr,
     UNITS: tl.constexpr,
     ROWS: tl.constexpr,
@@ -131,19 +131,20 @@ def update(
         32,
         32,
         128,
+        num_stages=1,
     )
 
 # %% ../nbs/53_fused.ipynb #10d0ed85
 @_kernel
 def _cut(
-    images: Any,
-    out: Any,
-    height: Any,
-    width: Any,
-    across: Any,
-    positions: Any,
-    stride: Any,
-    noise: Any,
+    images: tl.tensor,
+    out: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
+    across: tl.tensor,
+    positions: tl.tensor,
+    stride: tl.tensor,
+    noise: tl.tensor,
     CHANNELS: tl.constexpr,
     SIZE: tl.constexpr,
     PADDED: tl.constexpr,
@@ -167,16 +168,16 @@ def _cut(
 # %% ../nbs/53_fused.ipynb #268aaf6b
 @_kernel
 def _encode(
-    patches: Any,
-    filters: Any,
-    bias: Any,
-    members: Any,
-    counts: Any,
-    out: Any,
-    positions: Any,
-    units: Any,
-    regions: Any,
-    threshold: Any,
+    patches: tl.tensor,
+    filters: tl.tensor,
+    bias: tl.tensor,
+    members: tl.tensor,
+    counts: tl.tensor,
+    out: tl.tensor,
+    positions: tl.tensor,
+    units: tl.tensor,
+    regions: tl.tensor,
+    threshold: tl.tensor,
     SOFT: tl.constexpr,
     HEAD: tl.constexpr,
     TAIL: tl.constexpr,
@@ -213,7 +214,7 @@ def _encode(
             tl.store(row + units, falling / count, exists)
 
 # %% ../nbs/53_fused.ipynb #199aca8f
-LONGEST_PATCH = 384  # values; more would not fit in a processor's shared memory
+LONGEST_PATCH = 256  # values; more would not fit in a processor's shared memory
 _TILE = 64, 64, 4, 2  # units, patches, warps, pipeline stages
 
 

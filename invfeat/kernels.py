@@ -10,6 +10,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,15 +23,39 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool = False) -> Tensor:
     "`x @ weight + bias`, through a sigmoid if asked."
-    suits_onednn = x.is_cpu and x.dtype == torch.float32 and x.numel() * weight.shape[1] > 2**21
-    if _HAS_ONEDNN and suits_onednn and not torch.is_grad_enabled():
+    result: Tensor
+    if not (_HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.numel() * weight.shape[1] > 2**21):
+        result = functional.linear(x, weight.T, bias)
+    elif torch.is_grad_enabled() and any(
+        part is not None and part.requires_grad for part in (x, weight, bias)
+    ):
+        result = _Product.apply(x, weight)
+        result = result if bias is None else result.add_(bias)
+    else:
         # Any other layout would send oneDNN to its slow reference code.
         weight = weight if weight.T.is_contiguous() else weight.contiguous()
-        activation = "sigmoid" if sigmoid else "none"
-        result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight.T, bias, activation, [], "")
+        result = torch.ops.mkldnn._linear_pointwise(
+            x, weight.T, bias, "sigmoid" if sigmoid else "none", [], ""
+        )
         return result
-    result = functional.linear(x, weight.T, bias)
     return result.sigmoid_() if sigmoid else result
+
+
+class _Product(torch.autograd.Function):
+    "oneDNN's product has no gradient of its own, but that is just two more products."
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return affine(x, weight).detach()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:  # type: ignore[override]
+        (x, weight), (for_x, for_weight) = ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            affine(gradient, weight.T) if for_x else None,
+            affine(x.flatten(0, -2).T, gradient.flatten(0, -2)) if for_weight else None,
+        )
 
 # %% ../nbs/52_kernels.ipynb #92acd3b4
 class Randomness:

@@ -132,7 +132,12 @@ class LinearSVM(ClassifierMixin, Model):
         self.random_state, self.device, self.verbose = random_state, device, verbose
 
     @torch.no_grad()
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,  # Rows of one group, such as copies of an image, are held out together
+    ) -> Self:
         "Learn `coef_` and `intercept_`, in the features' own units. `C_` is the C used."
         if self.C is not None:
             check_number("C", self.C, above=0, most=1e9)
@@ -153,7 +158,7 @@ class LinearSVM(ClassifierMixin, Model):
             self.C_, start = (
                 (self.C, x.new_zeros(len(signs), x.shape[1] + 1))
                 if self.C
-                else self._search(solver, signs, labels)
+                else self._search(solver, signs, labels, groups)
             )
             w, iterations = solver.solve(signs, self.C_, start, self.tol, self.max_iter)
             coef = w[:, :-1] / spread
@@ -214,15 +219,19 @@ class LinearSVM(ClassifierMixin, Model):
             standard.copy_((part - mean.to(x.dtype)).div_(spread.to(x.dtype)))
         return out, mean, spread
 
-    def _search(self, solver: SVMSolver, signs: Tensor, labels: Tensor) -> tuple[float, Tensor]:
+    def _search(self, solver: SVMSolver, signs: Tensor, labels: Tensor, groups: Any) -> tuple[float, Tensor]:
         "The best C, and weights to start from."
         shuffled = torch.from_numpy(
             np.random.default_rng(draw_seed(self.random_state)).permutation(len(labels))
         )
         fifth = shuffled[labels[shuffled].argsort(stable=True)].argsort() % 5  # deal each class out in turn
+        if groups is not None:
+            _, first, group = np.unique(as_numpy(groups), return_index=True, return_inverse=True)
+            fifth = fifth[first[group]]
         held = (fifth == torch.arange(min(5, len(labels)) if len(labels) < 5000 else 1)[:, None]).to(
             signs.device
         )
+        held = held[~held.all(1)] if len(held) > 1 else held
         problems, truth = (signs * ~held[:, None]).flatten(0, 1), labels.to(signs.device)
         w = signs.new_zeros(len(problems), solver.x.shape[1] + 1)
         tried: list[tuple[tuple[int, float], float, Tensor]] = []

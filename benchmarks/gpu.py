@@ -1,0 +1,62 @@
+"""Time each job beside its peer and its floor on a CUDA GPU, in seconds. Name benchmarks to run only those."""
+
+import sys
+
+import peers
+import torch
+from timing import crops, race, report
+
+import invfeat
+
+
+def training():
+    rows = torch.randn(50_000, 192, device="cuda")
+
+    def ours(**settings):
+        return lambda: invfeat.RBM(1600, n_iter=300, random_state=0, **settings).fit(rows)
+
+    times = race({"invfeat": ours(), "invfeat, topo2d": ours(method="topo2d")}, rounds=2)
+    times |= race(
+        {"invfeat, without Triton": lambda: invfeat.RBM(1600, n_iter=30, fused=False).fit(rows)}, 1, per=0.1
+    )
+    times |= race({"learnergy": peers.learnergy_rbm(rows, 1600)}, rounds=2, per=1 / 300)
+    yield "Train 1,600 units for 300 epochs of 50,000 patches", times
+
+
+def extraction():
+    images = crops(60_000)
+    on_gpu = torch.tensor(images, device="cuda")
+    features = invfeat.PatchFeatures(
+        invfeat.RBM(1600, n_iter=5), patch_size=8, encoder="sigmoid", random_state=0
+    ).fit(images)
+    plain = peers.torch_extraction(features)
+    torch.testing.assert_close(features.transform(on_gpu), plain(on_gpu), atol=2e-3, rtol=0)
+    patches, weight = (
+        torch.randn(625_000, 192, device="cuda").half(),
+        torch.randn(192, 1600, device="cuda").half(),
+    )
+    entrants = {
+        "invfeat": lambda: features.transform(on_gpu),
+        "invfeat, NumPy in and out": lambda: features.transform(images),
+        "unfold, matmul and pool": lambda: plain(on_gpu),
+        "the float16 products alone": lambda: [(patches @ weight).shape for _ in range(60)],
+    }
+    yield "Extract 60,000 32x32 images at 1,600 units", race(entrants, rounds=2)
+
+
+def svm():
+    images = torch.tensor(crops(50_000), device="cuda")
+    x = invfeat.PatchFeatures(
+        invfeat.RBM(1600, n_iter=20), patch_size=8, encoder="sigmoid", random_state=0
+    ).fit_transform(images)
+    y = x @ torch.randn(6400, 10, device="cuda") / x.std() / 80 + torch.randn(len(x), 10, device="cuda")
+    y = (y - y.mean(0)).argmax(1)
+    entrants = {
+        "invfeat": lambda: invfeat.LinearSVM(30).fit(x, y),
+        "invfeat, choosing C": lambda: invfeat.LinearSVM().fit(x, y),
+    }
+    yield "SVM on 50,000 x 6,400, one C", race(entrants, rounds=2)
+
+
+if __name__ == "__main__":
+    report("speed-gpu", [training, extraction, svm], sys.argv[1:])

@@ -1,0 +1,67 @@
+"""What the benchmarks share: fair timing, test images, and the table of results."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.datasets import load_sample_images
+
+from invfeat.inputs import pick_device
+from invfeat.report import Table
+from invfeat.runner import hardware, read_results, write_results
+
+RESULTS = Path(__file__).parents[1] / "results"
+
+
+def seconds(work):
+    "Wall time of one call, including whatever it left running on a GPU."
+    wait = torch.cuda.synchronize if torch.cuda.is_available() else lambda: None
+    wait()
+    start = time.perf_counter()
+    work()
+    wait()
+    return time.perf_counter() - start
+
+
+def race(entrants, rounds=5, per=1):
+    "Each entrant's best time, over `per`. They take turns, so that a slow spell hits all alike."
+    times = {name: [] for name in entrants}
+    for _ in range(rounds):
+        for name, work in entrants.items():
+            time.sleep(0.2)  # the last library's threads spin for a while before they sleep
+            times[name].append(seconds(work) / per)
+    return {name: min(taken) for name, taken in times.items()}
+
+
+def crops(n, side=32, seed=0):
+    "Random squares of scikit-learn's two photos, (n, side, side, 3) uint8. Speed does not depend on what they show."
+    random, photos = np.random.default_rng(seed), np.stack(load_sample_images().images)[:, ::2, ::2]
+    windows = np.lib.stride_tricks.sliding_window_view(photos, (side, side), (1, 2))
+    return (
+        windows[tuple(random.integers(extent, size=n) for extent in windows.shape[:3])]
+        .transpose(0, 2, 3, 1)
+        .copy()
+    )
+
+
+def report(name, benchmarks, only=()):
+    "Run the benchmarks, or those named, then print and save the rows that they yield."
+    rows = read_results(RESULTS, name) if only else {}
+    for benchmark in benchmarks:
+        if only and benchmark.__name__ not in only:
+            continue
+        for job, figures in benchmark():
+            rows[job] = {
+                "hardware": hardware(pick_device()),
+                "result": {key: float(f"{value:.4g}") for key, value in figures.items()},
+            }
+            first = next(iter(figures.values()))
+            print(
+                Table(
+                    [job, "", "x first"],
+                    [[f"  {key}", f"{value:.4g}", f"{value / first:.2f}"] for key, value in figures.items()],
+                ),
+                flush=True,
+            )
+            write_results(RESULTS, name, rows)
