@@ -19,7 +19,7 @@ def training():
     times |= race(
         {"invfeat, without Triton": lambda: invfeat.RBM(1600, n_iter=30, fused=False).fit(rows)}, 1, per=0.1
     )
-    times |= race({"learnergy": peers.learnergy_rbm(rows, 1600)}, rounds=2, per=1 / 300)
+    times |= race({"learnergy": peers.learnergy_rbm(rows[:10_000], 1600)}, rounds=3, per=1 / 1500)
     yield "Train 1,600 units for 300 epochs of 50,000 patches", times
 
 

@@ -99,6 +99,7 @@ class CapsuleLoop(nn.Module):
             network.pose_unit,
             biases.output.ndim == 1,
         )
+        self.sharpness = network.sharpness
         self.bias = nn.Parameter(biases.output.detach().clone()) if self.summed else None
         self.capsules = nn.ModuleList(
             nn.ModuleList(
@@ -121,7 +122,7 @@ class CapsuleLoop(nn.Module):
     def decode(self, presence, pose):
         total = 0
         for (_, _, generate, output), p, h in zip(
-            self.capsules, presence.unbind(1), (pose / self.pose_unit).unbind(1)
+            self.capsules, presence.unbind(1), (pose * self.sharpness / self.pose_unit).unbind(1)
         ):
             g = self.sigma(generate(h))
             total = total + (output(p[:, None] * g) if self.summed else p[:, None] * output(g).sigmoid())

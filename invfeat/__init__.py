@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from invfeat.capsules import TransformingAutoencoder as TransformingAutoencoder
     from invfeat.classifier import ImageClassifier as ImageClassifier
     from invfeat.datasets import load_dataset as load_dataset
+    from invfeat.equivariant import equivariance as equivariance
     from invfeat.features import PatchFeatures as PatchFeatures
     from invfeat.features import RandomPatches as RandomPatches
     from invfeat.image_files import read_image as read_image
+    from invfeat.measure import invariance as invariance
     from invfeat.patches import Whitener as Whitener
     from invfeat.rbm import RBM as RBM
     from invfeat.store import load as load
@@ -34,6 +36,8 @@ _HOMES = {
     "RBM": "rbm",
     "RandomPatches": "features",
     "Whitener": "patches",
+    "equivariance": "equivariant",
+    "invariance": "measure",
     "load": "store",
     "load_dataset": "datasets",
     "read_image": "image_files",

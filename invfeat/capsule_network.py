@@ -48,8 +48,10 @@ class CapsuleNetwork(nn.Module, Storable):
         ],  # An output bias for each capsule gives eq. 6 as written; a single one, the default
         pose_unit: Tensor,  # (pose,): the layers see poses in these units, so that degrees and logarithms learn alike
         activation: str,
+        sharpness: float = 1.0,  # A gain on the generation units' input, so that they learn to tell near poses apart
     ) -> None:
         super().__init__()
+        self.sharpness = sharpness
         self.weights, self.biases, self.activation = (
             nn.ParameterList(weights),
             nn.ParameterList(biases),
@@ -75,7 +77,10 @@ class CapsuleNetwork(nn.Module, Storable):
     def imagine(self, pose: Tensor) -> Tensor:
         "g, eq. 5: (n, capsules, units)."
         inputs = torch.baddbmm(
-            self.biases[2][:, None], (pose / self.pose_unit).transpose(0, 1), self.weights[2]
+            self.biases[2][:, None],
+            (pose / self.pose_unit).transpose(0, 1),
+            self.weights[2],
+            alpha=self.sharpness,
         )
         return ACTIVATIONS[self.activation](inputs).transpose(0, 1)
 
@@ -109,6 +114,7 @@ def new_network(
     activation: str = "sigmoid",
     init: str = "normalised",
     summed: bool = True,  # False for eq. 6 as written
+    sharpness: float = 1.0,
 ) -> CapsuleNetwork:
     "An untrained network."
 
@@ -129,5 +135,5 @@ def new_network(
         (pixels,) if summed else (capsules, pixels),
     )
     return CapsuleNetwork(
-        list(weights), [weights.output.new_zeros(shape) for shape in shapes], pose_unit, activation
+        list(weights), [weights.output.new_zeros(shape) for shape in shapes], pose_unit, activation, sharpness
     )

@@ -15,7 +15,7 @@ from scipy import stats
 from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import confusion_matrix
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
+from tqdm import tqdm
 
 from .datasets import Dataset
 from .features import PatchFeatures
@@ -61,10 +61,14 @@ class ImageClassifier(ClassifierMixin, Model):
     def _vote(self, X: Any, svms: list[LinearSVM]) -> NDArray[Any]:
         images = as_images(X, self.features_.patch_shape_[2])
         labels, done = np.empty((len(svms), len(images)), np.result_type(*(svm.classes_ for svm in svms))), 0
-        for x in self.features_.stream(images, mirrored=self.flips):
-            votes: Tensor = x.unflatten(0, (-1, 2)).mean(1) if self.flips else x
-            labels[:, done : done + len(votes)] = [as_numpy(svm.predict(votes)) for svm in svms]
-            done += len(votes)
+        with tqdm(
+            total=len(images), desc="labelling", unit="image", disable=not self.features_.verbose
+        ) as bar:
+            for x in self.features_.stream(images, mirrored=self.flips):
+                votes = x.unflatten(0, (-1, 2)).mean(1) if self.flips else x
+                labels[:, done : done + len(votes)] = [as_numpy(svm.predict(votes)) for svm in svms]
+                done += len(votes)
+                bar.update(len(votes))
         return labels
 
 # %% ../nbs/17_classifier.ipynb #bdd4e12f

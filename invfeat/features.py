@@ -144,7 +144,13 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         )
         with tqdm(total=len(out), desc="extracting", unit="image", disable=not self.verbose) as bar:
             for batch in self.stream(images, mirrored=mirrored):
-                out[done : done + len(batch)] = batch
+                # Through pinned memory, a GPU's result is copied out by every core at once.
+                staged = (
+                    torch.empty(batch.shape, pin_memory=True).copy_(batch)
+                    if batch.is_cuda and out.is_cpu
+                    else batch
+                )
+                out[done : done + len(batch)] = staged
                 done += len(batch)
                 bar.update(len(batch))
         return out

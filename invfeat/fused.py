@@ -59,6 +59,9 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor, sigmoid: bool = False) -> Te
     return out
 
 # %% ../nbs/53_fused.ipynb #70097746
+_UPDATE = 32, 32, 128, 4  # inputs, units, rows, warps
+
+
 @_kernel
 def _update(
     weight: tl.tensor,
@@ -96,7 +99,8 @@ def _update(
         h_minus = tl.load(
             h_model + row[:, None] * model_row_step + j[None, :] * model_unit_step, present, 0.0
         )
-        pairs = tl.dot(-v_minus, h_minus, tl.dot(v_plus, h_plus, pairs))
+        pairs = tl.dot(v_plus.to(tl.float16), h_plus.to(tl.float16), pairs)
+        pairs = tl.dot((-v_minus).to(tl.float16), h_minus.to(tl.float16), pairs)
         visible_gap += tl.sum(v_plus - v_minus, 1)
         hidden_gap += tl.sum((1 - strength) * h_plus - h_minus, 0)
     tile, exists = weight + i[:, None] * hidden + j[None, :], (i[:, None] < visible) & (j[None, :] < hidden)
@@ -116,7 +120,7 @@ def update(
 ) -> None:
     "`boltzmann.update`."
     visible, hidden = parameters[0].shape
-    _update[triton.cdiv(visible, 32), triton.cdiv(hidden, 32)](
+    _update[triton.cdiv(visible, _UPDATE[0]), triton.cdiv(hidden, _UPDATE[1])](
         *parameters,
         v.contiguous(),
         h,
@@ -128,9 +132,8 @@ def update(
         *h.stride(),
         *h_model.stride(),
         *map(float, rule),
-        32,
-        32,
-        128,
+        *_UPDATE[:3],
+        num_warps=_UPDATE[3],
         num_stages=1,
     )
 
@@ -179,6 +182,7 @@ def _encode(
     regions: tl.tensor,
     threshold: tl.tensor,
     SOFT: tl.constexpr,
+    ON_GPU: tl.constexpr,
     HEAD: tl.constexpr,
     TAIL: tl.constexpr,
     UNITS: tl.constexpr,
@@ -206,8 +210,13 @@ def _encode(
             if SOFT:
                 rising += tl.sum(tl.maximum(z - threshold, 0.0) * counted, 1)
                 falling += tl.sum(tl.maximum(-z - threshold, 0.0) * counted, 1)
+            elif ON_GPU:  # the chip's own tanh is one instruction, where exp and a division are two slow ones
+                tanh = tl.inline_asm_elementwise(
+                    "tanh.approx.f32 $0, $1;", "=f,f", [z * 0.5], tl.float32, True, 1
+                )
+                rising += 0.5 * tl.sum((tanh + 1) * counted, 1)
             else:
-                rising += tl.sum(tl.fdiv(counted, 1 + tl.exp(-z)), 1)
+                rising += tl.sum(tl.sigmoid(z) * counted, 1)
         row = out + (image * regions + region) * units * (2 if SOFT else 1) + unit
         tl.store(row, rising / count, exists)
         if SOFT:
@@ -215,7 +224,7 @@ def _encode(
 
 # %% ../nbs/53_fused.ipynb #199aca8f
 LONGEST_PATCH = 256  # values; more would not fit in a processor's shared memory
-_TILE = 64, 64, 4, 2  # units, patches, warps, pipeline stages
+_TILE = 128, 64, 4, 2  # units, patches, warps, pipeline stages
 
 
 def pooled_responses(
@@ -264,6 +273,7 @@ def pooled_responses(
         len(regions),
         float(threshold or 0),
         soft,
+        images.is_cuda,
         head,
         tail,
         *_TILE[:2],

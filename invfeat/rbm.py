@@ -308,7 +308,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
 
 # %% ../nbs/13_rbm.ipynb #8f7855e5
 def _stable_rate(gaussian: bool, units: int, active: float, inputs: int) -> float:
-    return min(0.01, 0.5 / (units * active**2), 2 / inputs) if gaussian else 0.1
+    return min(0.03, 0.5 / (units * active**2), 6 / inputs) if gaussian else 0.1
 
 
 def _spread(rows: Tensor) -> tuple[Tensor, float]:

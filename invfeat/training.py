@@ -20,7 +20,7 @@ from tqdm import tqdm
 
 from .inputs import Device, check_count
 from .kernels import Randomness
-from .store import Model, PathLike, check_writable, digest, load
+from .store import Model, PathLike, check_writable, fingerprint, load
 
 # %% ../nbs/51_training.ipynb #4f91ea97
 _STEPS_PER_BLOCK = 25
@@ -114,7 +114,7 @@ class Learner(Model):
         check_count("n_iter", self.n_iter, least=0)
         if checkpoint is not None:
             checkpoint = check_writable(checkpoint)
-        self.data_digest_ = digest("", {"data": data}) if checkpoint else None
+        self.data_digest_ = fingerprint(data) if checkpoint else None
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
         else:

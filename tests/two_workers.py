@@ -1,0 +1,34 @@
+"""One of two workers that share an experiment and an extraction; the command line's notebook starts them."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import invfeat
+from invfeat.extraction import extract_to_file
+from invfeat.runner import Cell, Runner
+from invfeat.workers import team
+
+folder, fate = Path(sys.argv[1]), sys.argv[2]
+features = invfeat.load(folder / "model.safetensors")
+stream = features.stream
+
+
+def logged_stream(images, indices):
+    if fate == "kill" and os.environ["RANK"] == "1":
+        while len(list(folder.glob(".shared.npy.partial/*/[0-9]*"))) < 2:  # until the other's pieces are done
+            time.sleep(0.05)
+        os.kill(os.getpid(), signal.SIGKILL)
+    with (folder / f"pieces-{fate}").open("a") as log:
+        print(indices.start, file=log)
+    return stream(images, indices)
+
+
+features.stream = logged_stream
+with team():
+    Runner("cells", folder).run(
+        [Cell(str(n), lambda seed, device: {"rank": os.environ["RANK"]}, {}) for n in range(4)]
+    )
+    extract_to_file(features, folder / "d.npz", folder / "shared.npy")
