@@ -4,7 +4,7 @@ import sys
 
 import peers
 import torch
-from timing import crops, race, report
+from timing import capsule_steps, crops, labels_for, race, report
 
 import invfeat
 
@@ -49,8 +49,7 @@ def svm():
     x = invfeat.PatchFeatures(
         invfeat.RBM(1600, n_iter=20), patch_size=8, encoder="sigmoid", random_state=0
     ).fit_transform(images)
-    y = x @ torch.randn(6400, 10, device="cuda") / x.std() / 80 + torch.randn(len(x), 10, device="cuda")
-    y = (y - y.mean(0)).argmax(1)
+    y = labels_for(x)
     entrants = {
         "invfeat": lambda: invfeat.LinearSVM(30).fit(x, y),
         "invfeat, choosing C": lambda: invfeat.LinearSVM().fit(x, y),
@@ -58,5 +57,20 @@ def svm():
     yield "SVM on 50,000 x 6,400, one C", race(entrants, rounds=2)
 
 
+def capsules():
+    images = torch.tensor(crops(60_000, 28)[..., 0], device="cuda")
+    times = race(
+        {"invfeat": lambda: invfeat.TransformingAutoencoder(n_iter=10).fit(images)}, rounds=2, per=10
+    )
+    loop = capsule_steps(invfeat.TransformingAutoencoder(), 30)["a loop over capsules"]
+    yield (
+        "A capsule epoch on 60,000 28x28 images",
+        times | race({"a loop over capsules": loop}, rounds=2, per=30 / 600),
+    )
+
+
 if __name__ == "__main__":
-    report("speed-gpu", [training, extraction, svm], sys.argv[1:])
+    if torch.cuda.is_available():
+        report("speed-gpu", [training, extraction, svm, capsules], sys.argv[1:])
+    else:
+        print("There is no CUDA GPU, so the GPU rows were not measured.")

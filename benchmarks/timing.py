@@ -1,13 +1,17 @@
 """What the benchmarks share: fair timing, test images, and the table of results."""
 
+import copy
 import time
 from pathlib import Path
 
 import numpy as np
 import torch
+from peers import CapsuleLoop
+from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from invfeat.inputs import pick_device
+from invfeat.kernels import Randomness
 from invfeat.report import Table
 from invfeat.runner import hardware, read_results, write_results
 
@@ -43,6 +47,48 @@ def crops(n, side=32, seed=0):
         .transpose(0, 2, 3, 1)
         .copy()
     )
+
+
+def labels_for(features):
+    "Ten classes that a linear classifier can partly learn from these features."
+    random = Randomness(features.device, 0)
+    scores = (
+        (features - features.mean(0)) / features.std(0).clamp(min=1e-6) @ random.normal(features.shape[1], 10)
+    )
+    return (scores / scores.std(0) + 0.5 * random.normal(*scores.shape)).argmax(1)
+
+
+def pan(path, frames, size, codec="mpeg4"):
+    "Write a clip, at 25 frames a second, that pans to and fro across a photo."
+    import av
+
+    (width, height), photo = size, Image.fromarray(load_sample_images().images[0])
+    wide = np.asarray(photo.resize((2 * width, height)))
+    with av.open(path, "w") as file:
+        stream = file.add_stream(codec, rate=25, width=width, height=height, bit_rate=5 * width * height)
+        for step in range(frames):
+            left = abs(step * width // 150 % (2 * width) - width)
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(wide[:, left : left + width].copy(), "rgb24")))
+        file.mux(stream.encode())
+    return path
+
+
+def capsule_steps(model, steps):
+    "Training steps of `model`, and of the same model as a loop over capsules, with the same loss and optimiser."
+    images = torch.tensor(crops(100, 28)[:, None, ..., 0] / 255, dtype=torch.float32, device=pick_device())
+    random = Randomness(images.device, 0)
+    model.set_params(n_iter=0).fit(images).set_params(n_iter=10_000)
+    looped, pairs = copy.deepcopy(model), model._pairs(images, random)
+    looped.module_ = CapsuleLoop(model.module_)
+    torch.testing.assert_close(looped._losses(pairs, model.family), model._losses(pairs, model.family))
+
+    def train(step):
+        return torch.no_grad()(lambda: [step(pairs) for _ in range(steps)])
+
+    return {
+        "invfeat": train(model._epochs(images, random).step),
+        "a loop over capsules": train(looped._epochs(images, random).step),
+    }
 
 
 def report(name, benchmarks, only=()):

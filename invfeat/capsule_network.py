@@ -65,9 +65,8 @@ class CapsuleNetwork(nn.Module, Storable):
     def recognise(self, images: Tensor) -> Tensor:
         "r, eq. 1: (n, capsules, units)."
         weight, bias = self.weights[0], self.biases[0]
-        return ACTIVATIONS[self.activation](
-            affine(images.flatten(1), weight.flatten(1), bias.flatten())
-        ).unflatten(1, bias.shape)
+        r = ACTIVATIONS[self.activation](affine(images.flatten(1), weight.flatten(1), bias.flatten()))
+        return r.view(len(r), *bias.shape)
 
     def read(self, r: Tensor) -> tuple[Tensor, Tensor]:
         "p and h, eq. 2 and 3: (n, capsules) and (n, capsules, pose)."

@@ -8,6 +8,7 @@ __all__ = ['POSES', 'centre_of_mass', 'pose_figures', 'poses', 'ablations', 'tra
 # %% ../nbs/73_capsule_study.ipynb #78b5802c
 import itertools
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -83,7 +84,7 @@ def ablations(runner: Runner) -> None:
     runner.run([Cell(name, pose_figures, settings) for name, settings in variants.items()])
 
 # %% ../nbs/73_capsule_study.ipynb #cd20a262
-_SLOPES = {  # as a share of the greatest, from the unit's output
+_SLOPES: dict[str, Callable[[Tensor], Tensor]] = {  # as a share of the greatest, from the unit's output
     "sigmoid": lambda y: 4 * y * (1 - y),
     "tanh": lambda y: 1 - y**2,
     "softsign": lambda y: (1 - y.abs()) ** 2,

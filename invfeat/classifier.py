@@ -119,7 +119,8 @@ def evaluate(classifier: ImageClassifier, data: Dataset, holdout: float = 0.2, s
     "Fit `classifier` on the training part of `data`, and test it on the rest."
     if data.y_train is None or video_files(data.x_train):
         raise ValueError(
-            "the data has no labelled images: put every image in a subfolder named for its class, or give y in the .npz"
+            "the data has no labelled images: put every image in a subfolder named for its class, or give "
+            "y in the .npz"
         )
     if data.x_test is None or data.y_test is None:
         return evaluate(classifier, hold_out(data.x_train, data.y_train.ravel(), holdout, seed))
@@ -137,7 +138,7 @@ def evaluate(classifier: ImageClassifier, data: Dataset, holdout: float = 0.2, s
         else [(_take(data.x_train, fold), y_train[fold]) for fold in data.folds]
     )
     guesses = _predict_each(classifier, parts, data.x_test)
-    confusion = sum(confusion_matrix(y_test, guess, labels=classes) for guess in guesses)
+    confusion = np.sum([confusion_matrix(y_test, guess, labels=classes) for guess in guesses], 0)
     return Evaluation(classifier, classes.tolist(), confusion, len(parts[0][1]), len(y_test))
 
 

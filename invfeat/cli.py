@@ -119,7 +119,7 @@ def train(
     if mosaic:
         with atomic_write(mosaic) as file:
             file.write(plot_filters(features.filters_, features.grid).png())
-    width = len(features.get_feature_names_out())
+    width = features.module_.width
     return f"{out}: {units:,} filters, {width:,} features an image", {
         "model": out,
         "filters": units,
@@ -147,8 +147,10 @@ def capsules(
     from invfeat.datasets import load_dataset
     from invfeat.report import write_page
 
-    if out is None and Path(out := "capsules.safetensors").exists():
-        raise ValueError(f"{out} exists; name the file to write with --out")
+    if out is None:
+        out = "capsules.safetensors"
+        if Path(out).exists():
+            raise ValueError(f"{out} exists; name the file to write with --out")
     _output(out, data)
     _output(report, data, out)
     settings = _given(
@@ -216,7 +218,10 @@ def classify(
     classifier = ImageClassifier(features, LinearSVM(c, random_state=seed, device=device, verbose=1), flips)
     found = evaluate(classifier, load_dataset(data), holdout, seed)
     low, high = found.interval
-    verdict = f"Accuracy {found.accuracy:.2f}% (95% interval {low:.1f} to {high:.1f}), on {found.n_test:,} test images after training on {found.n_train:,}."
+    verdict = (
+        f"Accuracy {found.accuracy:.2f}% (95% interval {low:.1f} to {high:.1f}), on {found.n_test:,} test "
+        f"images after training on {found.n_train:,}."
+    )
     counts = found.confusion.tolist()
     confusion = Table(
         ["true \\ predicted", *found.classes], [[name, *row] for name, row in zip(found.classes, counts)]
@@ -266,6 +271,7 @@ def invariance(
     under: str
     | None = None,  # translation, rotation, scale, brightness, contrast, blur or time; join several by commas
     limit: float | None = None,  # The largest change
+    images: int = 2000,  # The most images to use
     layers: str | None = None,  # hidden, pooled or presence; join several by commas
     out: str | None = None,  # Also write a report (.html), or every unit's figures (.json)
     device: str | None = None,  # cpu or cuda (default: the best available)
@@ -277,7 +283,13 @@ def invariance(
     loaded = _load(model, device, "PatchFeatures", "TransformingAutoencoder")
     changes = under.split(",") if under and "," in under else under
     result = measure.invariance(
-        loaded, data, changes, layers.split(",") if layers else None, limit=limit, verbose=1
+        loaded,
+        data,
+        changes,
+        layers.split(",") if layers else None,
+        limit=limit,
+        max_images=images,
+        verbose=1,
     )
     if out:
         (result.to_json if out.lower().endswith(".json") else result.to_html)(out)
@@ -322,9 +334,9 @@ def demo(
 
     path, figures = run_demo(Path(out).expanduser())
     return (
-        f"Digits: {figures['accuracy']:.1f}% with learned features, {figures['pixels']:.1f}% with raw pixels.\nOpen {path}",
-        {"page": str(path), **figures},
-    )
+        f"Digits: {figures['accuracy']:.1f}% with learned features, {figures['pixels']:.1f}% with raw "
+        f"pixels.\nOpen {path}"
+    ), {"page": str(path), **figures}
 
 # %% ../nbs/78_cli.ipynb #43f4426a
 _COMMANDS: list[Callable[..., Outcome]] = [

@@ -6,6 +6,7 @@
 __all__ = ['run_demo']
 
 # %% ../nbs/77_demo.ipynb #d7d6aefe
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from tqdm import tqdm
 
 from .capsule_checks import diagnose, pictures
 from .capsules import TransformingAutoencoder
-from .classifier import ImageClassifier, hold_out
+from .classifier import ImageClassifier, evaluate, hold_out
 from .datasets import Dataset
 from .features import PatchFeatures
 from .measure import invariance, plot_optimal_stimuli
@@ -32,18 +33,22 @@ def _filters(models: dict[str, PatchFeatures]) -> list[Block]:
     figure, axes = panels(1, len(models), 9, 4.8)
     for ax, (name, features) in zip(axes, models.items()):
         show(ax, mosaic(features.fit(photos).filters_, features.grid), name)
-    text = "Two RBMs learned these 8x8 filters from two photos, without labels. On the right, a Gaussian filter over neighbouring units arranged them into a map."
+    text = (
+        "Two RBMs learned these 8x8 filters from two photos, without labels. On the right, a Gaussian "
+        "filter over neighbouring units arranged them into a map."
+    )
     return [text, figure]
 
 
 def _accuracy(digits: Dataset, figures: dict[str, float]) -> list[Block]:
     features = PatchFeatures(RBM(100, n_iter=20), patch_size=4, n_patches=20_000, random_state=0)
-    figures["accuracy"] = 100 * ImageClassifier(features).fit(digits.x_train, digits.y_train).score(
-        digits.x_test, digits.y_test
-    )
+    figures["accuracy"] = evaluate(ImageClassifier(features), digits).accuracy
     train, test = (images.reshape(len(images), -1) for images in (digits.x_train, digits.x_test))
     figures["pixels"] = 100 * LinearSVM().fit(train, digits.y_train).score(test, digits.y_test)
-    text = f"The same linear classifier, trained on {len(train)} small handwritten digits and tested on {len(test)} others. The RBM's filters were learned from the training digits."
+    text = (
+        f"The same linear classifier, trained on {len(train)} small handwritten digits and tested on "
+        f"{len(test)} others. The RBM's filters were learned from the training digits."
+    )
     return [
         text,
         Table(
@@ -74,7 +79,10 @@ def _capsules(digits: Dataset, figures: dict[str, float]) -> list[Block]:
     )
     found, (outputs, _, poses, _) = diagnose(model, test), pictures(model, test).values()
     figures["shift_r2"] = min(found.r2)
-    text = "Capsules learned to redraw a digit after a shift. Nobody told them where anything is, yet the shift can be read back from their poses. These are test digits."
+    text = (
+        "Capsules learned to redraw a digit after a shift. Nobody told them where anything is, yet the "
+        "shift can be read back from their poses. These are test digits."
+    )
     return [text, outputs, poses, found.table()]
 
 
@@ -95,7 +103,7 @@ def run_demo(folder: Path) -> tuple[Path, dict[str, float]]:
         name: PatchFeatures(RBM(144, method=method, n_iter=40), **shared)
         for name, method in [("regular", "regular"), ("topographic", "topo2d")]
     }
-    steps = {
+    steps: dict[str, Callable[[], list[Block]]] = {
         "Filters": lambda: _filters(models),
         "Accuracy": lambda: _accuracy(digits, figures),
         "Invariance": lambda: _invariance(models),

@@ -215,7 +215,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         )
         if filters is None:
             raise ValueError(
-                f"{type(self.dictionary_).__name__} is no dictionary: it has neither components_ nor cluster_centers_"
+                f"{type(self.dictionary_).__name__} is no dictionary: it has neither components_ nor "
+                "cluster_centers_"
             )
         return filters, getattr(self.dictionary_, "intercept_hidden_", np.zeros(len(filters)))
 
@@ -238,14 +239,16 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         units = getattr(dictionary, "n_components", None) or getattr(dictionary, "n_clusters", 1)
         if isinstance(units, int) and self._width(units) > MAX_FEATURES:
             raise ValueError(
-                f"pool={self.pool} would give {self._width(units):,} features an image; the limit is {MAX_FEATURES:,}"
+                f"pool={self.pool} would give {self._width(units):,} features an image; the limit is "
+                f"{MAX_FEATURES:,}"
             )
 
     def _check_size(self, batch: Tensor, name: str, size: int) -> None:
         height, width = batch.shape[2:]
         if min(height, width) < size:
             raise ValueError(
-                f"image {name} is {height}x{width} pixels at the working size, smaller than a {size}x{size} patch"
+                f"image {name} is {height}x{width} pixels at the working size, smaller than a "
+                f"{size}x{size} patch"
             )
 
     def _pass_down(self, dictionary: Any, checkpoint: PathLike | None) -> int:
@@ -278,13 +281,17 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         if isinstance(source, MotionSample):
             if source.patches.shape[2] != size:
                 raise ValueError(
-                    f"patch_size is {size}, but the motion sample's patches are {source.patches.shape[2]} wide"
+                    f"patch_size is {size}, but the motion sample's patches are {source.patches.shape[2]} "
+                    "wide"
                 )
             frames = as_tensor(source.patches).to(device).flatten(0, 1).permute(0, 3, 1, 2).float() / 255
-            return with_channels(frames, channels).permute(0, 2, 3, 1).unflatten(0, (-1, FRAMES))
+            return (
+                with_channels(frames, channels).permute(0, 2, 3, 1).reshape(-1, FRAMES, size, size, channels)
+            )
         if in_time:
             raise ValueError(
-                "the temporal and trace methods learn from how patches change over time, so they need video, not still images"
+                "the temporal and trace methods learn from how patches change over time, so they need "
+                "video, not still images"
             )
         images = as_images(source)
         channels = min(channels, images.channels)

@@ -76,6 +76,7 @@ def grid_shape(units: int, axes: int) -> tuple[int, ...]:
     if side**axes != units:
         below = side - (side**axes > units)
         raise ValueError(
-            f"{units} units do not fill a {axes}D grid; the nearest counts that do are {below**axes} and {(below + 1) ** axes}"
+            f"{units} units do not fill a {axes}D grid; the nearest counts that do are {below**axes} "
+            f"and {(below + 1) ** axes}"
         )
     return (side,) * axes

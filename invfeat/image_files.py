@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .inputs import as_tensor, white_level
 from .store import PathLike
@@ -53,14 +53,15 @@ def read_image(
                 return to_rgb(image)
         except Image.DecompressionBombError:
             raise ValueError(f"{path} is larger than the limit of {MAX_PIXELS:,} pixels") from None
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError(f"{path} is not in an image format that Pillow reads") from None
         except (OSError, ValueError, SyntaxError, EOFError) as error:
             raise ValueError(f"{path} cannot be read as an image: {error}") from None
 
 # %% ../nbs/40_image_files.ipynb #df24898b
 IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .apng .tif .tiff .webp .avif .bmp .gif .ppm .pgm .pbm .pnm .pfm .jp2 .tga"
+    ".jpg .jpeg .jpe .jfif .mpo .png .apng .tif .tiff .webp .avif .bmp .gif .ppm .pgm .pbm .pnm .pfm "
+    ".jp2 .tga"
     " .heic .heif .jxl .dng .cr2 .cr3 .nef .arw .raf .orf .rw2".split()
 )
 VIDEO_SUFFIXES = frozenset(

@@ -36,7 +36,8 @@ def channels_first(stack: Tensor) -> Tensor:
         if first or last:
             return stack if first else stack.permute(0, 3, 1, 2)
     raise ValueError(
-        f"images must be (n, height, width), or have 1, 3 or 4 channels first or last, not the shape {tuple(stack.shape)}"
+        "images must be (n, height, width), or have 1, 3 or 4 channels first or last, not the shape "
+        f"{tuple(stack.shape)}"
     )
 
 
@@ -110,7 +111,8 @@ class Images:
             if batch.shape[2:] != whole.shape[2:]:
                 sizes = ["x".join(map(str, images.shape[2:])) for images in (batch, whole)]
                 raise ValueError(
-                    f"the images must be of one size, but image {self.name(done)} is {sizes[0]} and the first is {sizes[1]}"
+                    f"the images must be of one size, but image {self.name(done)} is {sizes[0]} and the "
+                    f"first is {sizes[1]}"
                 )
             whole[done : done + len(batch)] = batch
             done += len(batch)

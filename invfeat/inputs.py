@@ -158,6 +158,7 @@ def empty_result(shape: tuple[int, ...], device: torch.device, advice: str) -> T
     )
     if needed > limit:
         raise MemoryError(
-            f"a result of shape {shape} needs {needed / 1e9:,.1f} GB, and there is room for {limit / 1e9:,.1f} GB; {advice}"
+            f"a result of shape {shape} needs {needed / 1e9:,.1f} GB, and there is room for "
+            f"{limit / 1e9:,.1f} GB; {advice}"
         )
     return torch.empty(shape, dtype=torch.float32, device=device)

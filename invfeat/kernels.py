@@ -10,7 +10,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -23,9 +23,8 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool = False) -> Tensor:
     "`x @ weight + bias`, through a sigmoid if asked."
-    result: Tensor
     if not (_HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.numel() * weight.shape[1] > 2**21):
-        result = functional.linear(x, weight.T, bias)
+        result: Tensor = functional.linear(x, weight.T, bias)
     elif torch.is_grad_enabled() and any(
         part is not None and part.requires_grad for part in (x, weight, bias)
     ):
@@ -34,10 +33,8 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool 
     else:
         # Any other layout would send oneDNN to its slow reference code.
         weight = weight if weight.T.is_contiguous() else weight.contiguous()
-        result = torch.ops.mkldnn._linear_pointwise(
-            x, weight.T, bias, "sigmoid" if sigmoid else "none", [], ""
-        )
-        return result
+        activation = "sigmoid" if sigmoid else "none"
+        return cast(Tensor, torch.ops.mkldnn._linear_pointwise(x, weight.T, bias, activation, [], ""))
     return result.sigmoid_() if sigmoid else result
 
 
@@ -50,7 +47,7 @@ class _Product(torch.autograd.Function):
         return affine(x, weight).detach()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
         (x, weight), (for_x, for_weight) = ctx.saved_tensors, ctx.needs_input_grad
         return (
             affine(gradient, weight.T) if for_x else None,

@@ -49,7 +49,12 @@ def changes_of(
 
 
 def photos_for(
-    probe: Probe, images: Any, family: Transformation, border: str | None, size: int | tuple[int, int] | None
+    probe: Probe,
+    images: Any,
+    family: Transformation,
+    border: str | None,
+    size: int | tuple[int, int] | None,
+    most: int | None = None,
 ) -> Photos:
     "A user's images as stimuli that suit the model."
     if isinstance(family, Phase):
@@ -68,15 +73,14 @@ def photos_for(
         shown,
         max_side,
         probe.device,
+        most,
     )
 
 
 def invariance(
     model: Any,  # A torch module that takes (n, channels, height, width), or an invfeat model
     images: Any = None,  # See the table above
-    under: Change
-    | Sequence[Change]
-    | None = None,  # translation, rotation, scale, brightness, contrast, blur, or a function; several are summed
+    under: Change | Sequence[Change] | None = None,  # A name or a function; several are summed
     layers: Sequence[str] | None = None,  # Names as in `named_modules`; None picks some
     *,
     preprocess: Callable[[Tensor], Tensor]
@@ -90,12 +94,15 @@ def invariance(
     border: str
     | None = None,  # crop, or what lies outside: zeros, border or reflection. None crops, if the model allows
     background: Any = None,  # Images, or "gratings", to set the thresholds on, in place of the stimuli themselves
+    max_images: int | None = None,  # Use only this many of the images, evenly spread
     top: float = 0.1,  # The share of a layer's units that make its score
     batch_size: int | None = None,  # None is about 250,000 pixels on a CPU
     verbose: int = 0,  # Show progress bars
 ) -> Invariance:
     "How invariant each layer's units are: 1 for chance, 100 for perfectly, for each change."
     check_number("top", top, above=0, most=1)
+    if max_images is not None:
+        check_count("max_images", max_images)
     pattern = (
         "lines"
         if images is None
@@ -136,7 +143,7 @@ def invariance(
             tests = [_drawn(pattern, side, probe.channels or 1, family) for family in families]
         else:
             tests = [
-                photos_for(probe, source, family, border, size)
+                photos_for(probe, source, family, border, size, max_images)
                 for family in changes_of(under or "translation", limit, amounts)
             ]
         if len({test.name for test in tests}) < len(tests):

@@ -121,7 +121,8 @@ def _module_probe(
         model(images.to(first.device, first.dtype))
         if not seen or (layers and set(layers) - set(seen)):
             raise ValueError(
-                f"layer {next(name for name in names if name not in seen)!r} did not run, or gave no tensor with a row for each image"
+                f"layer {next(name for name in names if name not in seen)!r} did not run, or gave no "
+                "tensor with a row for each image"
             )
         return dict(seen)
 
@@ -160,7 +161,8 @@ def _own_probe(model: Any, layers: Sequence[str] | None, keep: Callable[[Tensor]
             top, left = ((extent - side) // 2 for extent in images.shape[2:])
             if min(top, left) < 0:
                 raise ValueError(
-                    f"the stimuli are {images.shape[2]}x{images.shape[3]} after cropping, smaller than a {side}x{side} patch"
+                    f"the stimuli are {images.shape[2]}x{images.shape[3]} after cropping, smaller than a "
+                    f"{side}x{side} patch"
                 )
             code: Tensor = encoder.code(
                 images[..., top : top + side, left : left + side].permute(0, 2, 3, 1).flatten(1)

@@ -23,6 +23,7 @@ from .boltzmann import BoltzmannMachine, ContrastiveDivergence, Rule
 from .filters import gaussian_filter, grid_shape, trace_filter
 from invfeat.inputs import (
     Device,
+    as_numpy,
     as_rows,
     check_choice,
     check_count,
@@ -44,6 +45,11 @@ SEQUENCE_METHODS = ("temporal", "trace")
 # %% ../nbs/13_rbm.ipynb #8000aab6
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
     "A sparse restricted Boltzmann machine, whose learning a Gaussian filter can bias."
+
+    module_: BoltzmannMachine
+    chains_: Tensor | None
+    velocity_: list[Tensor] | None
+    draws_: int
 
     def __init__(
         self,
@@ -125,7 +131,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
     def gibbs(self, v: Any) -> Any:
         "One Gibbs step from each row. Every call draws new random numbers."
         start = self._visible_units(v)
-        self.draws_: int = self.draws_ + 1
+        self.draws_ += 1
         machine, random = self.module_, Randomness(start.device, self.seed_, self.draws_, 0)
         mean = machine.visible(random.coins(machine.hidden(start)))
         return like(machine.restore(machine.sample_visible(mean, random)), v)
@@ -144,19 +150,19 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
     @property
     def components_(self) -> NDArray[np.float32]:
         "(hidden, inputs), in the data's own units."
-        return (self.module_.weight.detach().T / self.module_.scale).cpu().numpy()
+        return as_numpy(self.module_.weight.T / self.module_.scale)
 
     @property
     def intercept_hidden_(self) -> NDArray[np.float32]:
         "So that `transform(X)` is `sigmoid(X @ components_.T + intercept_hidden_)`."
         machine = self.module_
         shift = (machine.offset / machine.scale).float() @ machine.weight
-        return (machine.hidden_bias - shift).detach().cpu().numpy()
+        return as_numpy(machine.hidden_bias - shift)
 
     @property
     def intercept_visible_(self) -> NDArray[np.float32]:
         "The visible biases, in the data's own units."
-        return self.module_.restore(self.module_.visible_bias).detach().cpu().numpy()
+        return as_numpy(self.module_.restore(self.module_.visible_bias))
 
     @property
     def grid(self) -> tuple[int, ...] | None:
@@ -168,7 +174,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         return len(self.module_.hidden_bias)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+        tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float32"]
         return tags
 
@@ -199,7 +205,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         data = self._checked(X, reset)
         if self.method in SEQUENCE_METHODS and (data.ndim != 3 or data.shape[1] < 2):
             raise ValueError(
-                f"the {self.method} method filters over time, so it needs sequences, (n, frames, inputs) with at least 2 frames, not {tuple(data.shape)}"
+                f"the {self.method} method filters over time, so it needs sequences, (n, frames, "
+                f"inputs) with at least 2 frames, not {tuple(data.shape)}"
             )
         return data.flatten(0, -2) if self.sigma == 0 else data
 
@@ -225,13 +232,11 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         inputs, active = rows.shape[1], self.sparsity or 0.5
         weight = 0.01 * random.normal(inputs, self.n_components)
         hidden_bias = weight.new_full([self.n_components], math.log(active / (1 - active)))
-        self.module_: BoltzmannMachine = BoltzmannMachine(
+        self.module_ = BoltzmannMachine(
             weight, weight.new_zeros(inputs), hidden_bias, gaussian, offset, scale
         )
         self.learning_rate_ = self.learning_rate or _stable_rate(gaussian, self.n_components, active, inputs)
-        self.chains_: Tensor | None = None
-        self.velocity_: list[Tensor] | None = None
-        self.draws_ = 0
+        self.chains_, self.velocity_, self.draws_ = None, None, 0
 
     def _smoother(self, data: Tensor) -> Callable[[Tensor], Tensor] | None:
         "What turns a batch's h into ĥ."
@@ -302,13 +307,14 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         error, activation, power, largest = torch.stack(errors).tolist()
         if not (error < 10 * max(power, 1) and largest < 1e6):
             raise FloatingPointError(
-                f"training diverged in epoch {len(self.history_) + 1}; lower the learning rate from {self.learning_rate or self.learning_rate_:g}"
+                f"training diverged in epoch {len(self.history_) + 1}; lower the learning rate from "
+                f"{self.learning_rate or self.learning_rate_:g}"
             )
         return {"error": error, "activation": activation}
 
 # %% ../nbs/13_rbm.ipynb #8f7855e5
 def _stable_rate(gaussian: bool, units: int, active: float, inputs: int) -> float:
-    return min(0.03, 0.5 / (units * active**2), 6 / inputs) if gaussian else 0.1
+    return min(0.03, 1 / (units * active**2), 6 / inputs) if gaussian else 0.1
 
 
 def _spread(rows: Tensor) -> tuple[Tensor, float]:

@@ -37,8 +37,8 @@ _LOADING = threading.Lock()
 
 @cache
 def _images(name: str, split: str, device: torch.device) -> Dataset:
-    data: Any = load_dataset(name)
-    x, y = as_tensor(data.x_train).to(device), data.y_train
+    data = load_dataset(name)
+    x, y = as_tensor(data.x_train).to(device), np.asarray(data.y_train)
     if split == "test":
         return replace(data, x_train=x, x_test=as_tensor(data.x_test).to(device))
     train = np.arange(len(x) * 4 // 5) if data.folds is None else data.folds[0]
@@ -57,7 +57,8 @@ def clips_of(runner: Runner) -> tuple[Path, ...]:
     folder = Path(runner.video or Path(os.environ.get("INVFEAT_DATA", ""), "video"))
     if not (folder.exists() and (clips := video_files(resolve(folder, need_motion=True), need_motion=True))):
         raise ValueError(
-            f"{runner.experiment} trains on video, and there is none in {folder}; pass --video with a folder such as Hollywood2"
+            f"{runner.experiment} trains on video, and there is none in {folder}; pass --video with a "
+            "folder such as Hollywood2"
         )
     return tuple(clips)
 

@@ -48,13 +48,19 @@ th, td { padding: .3rem .8rem; border-bottom: 1px solid #ddd; text-align: right 
 def to_html(block: Block, description: str = "") -> str:
     "A paragraph, table or picture."
     if isinstance(block, Figure):
-        return f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(block.png()).decode()}">'
+        return (
+            f'<img alt="{escape(description)}" '
+            f'src="data:image/png;base64,{base64.b64encode(block.png()).decode()}">'
+        )
     return f"<div>{block._repr_html_()}</div>" if isinstance(block, Table) else f"<p>{escape(block)}</p>"
 
 
 def page(title: str, sections: dict[str, list[Block]]) -> str:
     "A whole page, with a heading for each section."
-    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" '
+        f'content="width=device-width"><title>{escape(title)}</title>'
+    )
     lines = [f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style>', f"<h1>{escape(title)}</h1>"]
     for heading, blocks in sections.items():
         lines += [f"<h2>{escape(heading)}</h2>", *(to_html(block, heading) for block in blocks)]

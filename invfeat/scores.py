@@ -59,7 +59,8 @@ class _Leaders:
 def _survey(read: Reader, batches: Iterable[Tensor], count: int, bar: "tqdm[Any]") -> dict[str, _Leaders]:
     if count < LEAST_STIMULI:
         raise ValueError(
-            f"a firing rate of {RATE} cannot be estimated from {count} stimuli; at least {LEAST_STIMULI} are needed, and 1,000 are better"
+            f"a firing rate of {RATE} cannot be estimated from {count} stimuli; at least {LEAST_STIMULI} "
+            "are needed, and 1,000 are better"
         )
     leaders: dict[str, _Leaders] = {}
     for batch in batches:
@@ -115,7 +116,7 @@ def score_units(
             layer: _Tally(leaders[layer], chance[layer], favourites, len(stimuli.sizes)) for layer in leaders
         }
         needed = torch.cat([tally.stimuli[tally.counts].cpu() for tally in tallies.values()]).unique()
-        bar.total, done = bar.total + len(needed) * len(stimuli.sizes), 0
+        bar.total, done = bar.n + len(needed) * len(stimuli.sizes), 0
         for pictures in stimuli.trajectories(needed.tolist(), batch) if len(needed) else ():
             flat = torch.arange(done, done + len(pictures))
             for layer, responses in read(pictures).items():
@@ -247,7 +248,7 @@ class Invariance:
 
     def plot(self) -> Figure:
         "How the units' responses fall as the change grows."
-        curves: dict[str, dict[str, tuple[Any, Any]]] = {name: {} for name in self.tests}
+        curves: dict[str, dict[str, Any]] = {name: {} for name in self.tests}
         for name, test in self.tests.items():
             for layer, units in test.items():
                 if (scored := ~np.isnan(units.S)).any():
@@ -293,6 +294,7 @@ class Invariance:
 
 
 EXPLANATION = (
-    "A unit scores 100 for a change if it keeps firing however its favourite stimuli are changed, and 1 if it "
+    "A unit scores 100 for a change if it keeps firing however its favourite stimuli are changed, and "
+    "1 if it "
     "fires at random. A layer's score is the mean over its best units."
 )

@@ -17,7 +17,7 @@ from torch.nn import functional
 from .images import Images, as_images
 from .inputs import as_tensor, check_count
 from .kernels import Randomness
-from .transforms import Rotation, Transformation, Translation
+from .transforms import Rotation, Transformation
 
 # %% ../nbs/30_stimuli.ipynb #b68b8c74
 _CPU = torch.device("cpu")
@@ -69,10 +69,15 @@ class Photos(Stimuli):
         size: tuple[int, int] | None = None,  # What the model is shown; by default the first image's size
         max_side: int | None = None,  # Larger images are reduced to this as they are read
         device: torch.device = _CPU,
+        most: int | None = None,  # Use only this many of the images, evenly spread
     ) -> None:
         self.images, self.channels, self.family, self.border = images, channels, family, border
         self.max_side, self.device, self.changes = max_side, device, family.trajectory().to(device)
-        self.name, self.sizes, self.count = family.name, family.size(self.changes).cpu(), len(images)
+        self.name, self.sizes, self.count = (
+            family.name,
+            family.size(self.changes).cpu(),
+            min(len(images), most or len(images)),
+        )
         first = next(images.batches(device, channels, max_side, [0]))
         self.size, self.margin = size or (first.shape[2], first.shape[3]), (0, 0)
         if border == "crop" and (matrices := family.matrix(self.changes.cpu())) is not None:
@@ -101,8 +106,9 @@ class Photos(Stimuli):
         "The images, each scaled to cover the canvas and cut to it."
         height, width = (side + 2 * margin for side, margin in zip(self.size, self.margin))
         waiting = torch.empty(0, self.channels, height, width, device=self.device)
+        chosen = [index * len(self.images) // self.count for index in indices]
         for images in self.images.batches(
-            self.device, self.channels, self.max_side, indices, batch * height * width
+            self.device, self.channels, self.max_side, chosen, batch * height * width
         ):
             if images.shape[2:] != (height, width):
                 factor = max(height / images.shape[2], width / images.shape[3])
@@ -158,7 +164,8 @@ class Custom(Transformation):
             changed = as_tensor(self.function(images[these], *given))
             if changed.shape != out[these].shape:
                 raise ValueError(
-                    f"{self.name} must keep the images' shape, {tuple(out[these].shape)}, but returned {tuple(changed.shape)}"
+                    f"{self.name} must keep the images' shape, {tuple(out[these].shape)}, but returned "
+                    f"{tuple(changed.shape)}"
                 )
             out[these] = changed.to(out)
         return out
@@ -169,7 +176,7 @@ class Drawn(Stimuli):
 
     def __init__(self, side: int, channels: int, family: Transformation, shapes: Tensor) -> None:
         self.side, self.channels, self.family, self.shapes = side, channels, family, shapes
-        self.changes = family.trajectory()
+        self.changes = family.full_trajectory()
         self.name, self.sizes, self.count = family.name, family.size(self.changes), len(shapes)
         axis = torch.arange(side) - (side - 1) / 2
         self.points = torch.stack([axis.repeat(side), axis.repeat_interleave(side), torch.ones(side * side)])
@@ -259,7 +266,8 @@ class Sequences(Stimuli):
         array = as_tensor(sequences)
         if array.ndim not in (4, 5) or array.shape[1] < 2:
             raise ValueError(
-                f"sequences must be (n, frames, height, width[, channels]) with at least 2 frames, not {tuple(array.shape)}"
+                "sequences must be (n, frames, height, width[, channels]) with at least 2 frames, not "
+                f"{tuple(array.shape)}"
             )
         self.images, self.device, (self.count, self.frames) = (
             as_images(array.flatten(0, 1)),

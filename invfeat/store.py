@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors
@@ -160,6 +160,10 @@ def fingerprint(value: Any) -> str:
 # %% ../nbs/44_store.ipynb #ab65ea2b
 class Model(Storable, BaseEstimator):
     "A scikit-learn estimator that can be saved."
+
+    if TYPE_CHECKING:  # scikit-learn's own, which have no annotations
+
+        def get_params(self, deep: bool = True) -> dict[str, Any]: ...
 
     def save(
         self,

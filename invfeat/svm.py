@@ -189,7 +189,7 @@ class LinearSVM(ClassifierMixin, Model):
         return float(accuracy_score(as_numpy(y), as_numpy(self.predict(X)), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+        tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.sparse = True
         return tags
 

@@ -26,7 +26,7 @@ def warp(
     border: str = "zeros",  # What lies outside the image: zeros, border or reflection
 ) -> Tensor:
     "Images with each point p, measured from the centre, moved to `matrix @ p`."
-    n, _, height, width = images.shape
+    height, width = images.shape[2:]
     (a, b, right), (c, d, down) = (row.unbind(1) for row in matrix[:, :2, :, None, None].unbind(1))
     x = torch.arange(width, device=images.device) - (width - 1) / 2 - right
     y = torch.arange(height, device=images.device)[:, None] - (height - 1) / 2 - down
@@ -36,15 +36,15 @@ def warp(
 
 
 def _similarity(shift: Tensor, degrees: Tensor, factor: Tensor) -> Tensor:
-    "(..., 3, 3) from (..., 2), (..., 1) and (..., 1)."
+    "(n, 3, 3) from (n, 2), (n, 1) and (n, 1)."
     cos, sin, zero = (
         factor * degrees.deg2rad().cos(),
         factor * degrees.deg2rad().sin(),
         torch.zeros_like(factor),
     )
-    return torch.cat(
-        [cos, sin, shift[..., :1], -sin, cos, shift[..., 1:], zero, zero, zero + 1], -1
-    ).unflatten(-1, (3, 3))
+    return torch.cat([cos, sin, shift[..., :1], -sin, cos, shift[..., 1:], zero, zero, zero + 1], -1).view(
+        -1, 3, 3
+    )
 
 # %% ../nbs/20_transforms.ipynb #eda225d6
 class Transformation:
@@ -86,6 +86,10 @@ class Transformation:
         steps = torch.linspace(-1, 1, 11)[:, None]
         return self.change(torch.cat([steps[:5], steps[6:]]) * self.reach[0])
 
+    def full_trajectory(self) -> Tensor:
+        "The same, with every combination of its coordinates where that is more."
+        return self.trajectory()
+
     def size(self, change: Tensor) -> Tensor:
         "One number for each change, to plot against."
         return change[:, 0] if self.columns == 1 else self.coordinates(change).norm(dim=1)
@@ -118,7 +122,8 @@ class Transformation:
             given = given.reshape(-1, 1)
         if given.shape not in (self.shape, (1, *self.shape), (n, *self.shape)):
             raise ValueError(
-                f"a change of {self.name} for {n} images has the shape {(n, *self.shape)}, not {tuple(as_tensor(change).shape)}"
+                f"a change of {self.name} for {n} images has the shape {(n, *self.shape)}, not "
+                f"{tuple(as_tensor(change).shape)}"
             )
         finite_range("the change", given)
         if not self.coordinates(given).isfinite().all():
@@ -138,6 +143,10 @@ class Translation(Transformation):
         return torch.where(random.uniform(n, 1) < 0.5 * bool(whole), exact, super().sample(n, random))
 
     def trajectory(self) -> Tensor:
+        shifts = self.full_trajectory()
+        return shifts[(shifts.abs() < 1e-6).any(1)]  # along the axes: a fifth of the work
+
+    def full_trajectory(self) -> Tensor:
         steps = torch.linspace(-self.limit, self.limit, 2 * min(4, math.ceil(self.limit)) + 1)
         shifts: Tensor = torch.cartesian_prod(steps, steps)
         return shifts[torch.arange(len(shifts)) != len(shifts) // 2]
@@ -212,7 +221,8 @@ class Combined(Transformation):
             or any(len(part.shape) > 1 for part in parts)
         ):
             raise ValueError(
-                f"a combination takes each transformation at most once, and not affine; this is {self.name or 'empty'}"
+                "a combination takes each transformation at most once, and not affine; this is "
+                f"{self.name or 'empty'}"
             )
         self.columns = sum(part.columns for part in parts)
 
@@ -287,7 +297,7 @@ class Affine(Transformation):
         return (change - torch.eye(3, device=change.device))[..., :2, :].flatten(-2)
 
     def change(self, coordinates: Tensor) -> Tensor:
-        return functional.pad(coordinates, (0, 3)).unflatten(-1, (3, 3)) + torch.eye(
+        return functional.pad(coordinates, (0, 3)).view(*coordinates.shape[:-1], 3, 3) + torch.eye(
             3, device=coordinates.device
         )
 
@@ -304,11 +314,13 @@ class Affine(Transformation):
         return self.coordinates((change[:, None, :, :, None] * self.change(pose)[:, :, None]).sum(3))
 
     def between(self, before: Tensor, after: Tensor, weights: Tensor) -> Tensor:
-        # Least squares, with each column of a pose in units of its own limit.
-        units = before.new_tensor(self.reach[:3])
-        start, end, share = self.change(before) / units, self.change(after) / units, weights[..., None]
-        solved = (share * end @ start.mT).sum(1) @ torch.linalg.pinv((share * start @ start.mT).sum(1))
-        return self.change(self.coordinates(solved))
+        # A change that multiplies every pose multiplies their mean.
+        start, end = (self.change((weights * poses).sum(1)) for poses in (before, after))
+        cofactors = torch.linalg.cross(start.roll(-1, 1), start.roll(-2, 1))
+        inverse = cofactors.mT / (start[:, :1] * cofactors[:, :1]).sum(
+            2, keepdim=True
+        )  # `inv` would wait for the GPU
+        return self.change(self.coordinates(end @ inverse))
 
     def check(self, change: Any, n: int) -> Tensor:
         matrices = super().check(change, n)

@@ -190,11 +190,14 @@ def sample_motion(
                 found = sorted(found)[:n_sequences]
         if not found:
             still.append(str(clip) if is_file else f"clip {index}")
-        kept = sorted(kept + [(turn, *rest) for turn, (_, *rest) in enumerate(sorted(found))])[:n_sequences]  # type: ignore[misc]
+        kept = sorted(kept + [(turn, *sequence[1:]) for turn, sequence in enumerate(sorted(found))])[
+            :n_sequences
+        ]
     listed = ", ".join(still[:5]) + (f" and {len(still) - 5} more" if len(still) > 5 else "")
     if not kept:
         raise ValueError(
-            f"no motion was found in {listed}: a clip needs {FRAMES} frames, of at least {size}x{size} pixels, in which something moves"
+            f"no motion was found in {listed}: a clip needs {FRAMES} frames, of at least {size}x{size} "
+            "pixels, in which something moves"
         )
     if still:
         warnings.warn(f"no motion was found in {listed}, so nothing was taken from there", stacklevel=2)

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+READY := .venv/.ready
+
+.PHONY: demo test lint export outputs readme docs bench quarto
+
+demo: $(READY)  ## Learn features from bundled images and write invfeat-demo/index.html
+	$(BIN)/invfeat demo
+
+# Two notebooks run at a time, so each gets one thread.
+test: $(READY)  ## Run every notebook; with INVFEAT_DATA set, the cells on real data too
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nbdev_test --n-workers 2 --do-print
+
+lint: $(READY)  ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+export: $(READY)  ## Regenerate the package from the notebooks
+	$(BIN)/nbdev-export
+
+outputs: export  ## Rerun the notebooks and store their pictures and tables
+	$(BIN)/nbdev_test --n-workers 0 --save --flags slow
+	$(BIN)/nbdev-clean
+
+readme: $(READY) quarto  ## Regenerate README.md from nbs/index.ipynb
+	$(BIN)/nbdev-readme
+
+docs: $(READY) quarto  ## Build the site in _docs
+	$(BIN)/nbdev-docs
+
+# A forced OpenBLAS kernel would slow the peers.
+bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if there is one
+	CUDA_VISIBLE_DEVICES= env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/cpu.py
+	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/breadth.py
+	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/gpu.py
+
+# Without this check, nbdev would try to install Quarto with sudo.
+quarto:
+	@command -v quarto >/dev/null || { echo "Quarto is not on the PATH; see https://quarto.org"; exit 1; }
+
+$(READY): settings.ini setup.py pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	ln -sf nbdev-test $(BIN)/nbdev_test
+	touch $@

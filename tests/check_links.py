@@ -1,0 +1,30 @@
+"""Fail if a page of the built site links to a page, heading or picture that is not there."""
+
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.ids, self.links = {""}, []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.ids |= {value for name, value in attrs if name == "id"}
+        self.links += [value for name, value in attrs if name in ("href", "src") and value]
+
+
+pages = {path.resolve(): Page(path) for path in Path(sys.argv[1]).rglob("*.html")}
+broken = []
+for path, page in pages.items():
+    for link in map(urlsplit, page.links):
+        target = (path.parent / unquote(link.path)).resolve() if link.path else path
+        if not link.scheme and not (
+            unquote(link.fragment) in pages[target].ids if target in pages else target.exists()
+        ):
+            broken.append(f"{path.name}: {link.geturl()}")
+print("\n".join(sorted(set(broken))) or f"the links of {len(pages)} pages are sound")
+sys.exit(bool(broken) or not pages)
