@@ -119,7 +119,8 @@ def invariance():
         for unit in range(225):
             code.weight, code.bias = weight[:, [unit]], bias[[unit]]
             scores[unit] = sum(
-                score_units(lambda x: {"": code(x.flatten(1))}, test, 1024, 1)[""].S[0] for test in tests
+                score_units(lambda x: {"": code.unsquashed(x.flatten(1))}, test, 1024, 1)[""].S[0]
+                for test in tests
             )
 
     times = race({"invfeat": lambda: invfeat.invariance(features)}) | {"unit by unit": seconds(unit_by_unit)}

@@ -187,6 +187,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'invfeat.encoders.PatchCode.__init__': ('encoders.html#patchcode.__init__', 'invfeat/encoders.py'),
                                   'invfeat.encoders.PatchCode.forward': ('encoders.html#patchcode.forward', 'invfeat/encoders.py'),
                                   'invfeat.encoders.PatchCode.parts': ('encoders.html#patchcode.parts', 'invfeat/encoders.py'),
+                                  'invfeat.encoders.PatchCode.unsquashed': ('encoders.html#patchcode.unsquashed', 'invfeat/encoders.py'),
                                   'invfeat.encoders.PatchEncoder': ('encoders.html#patchencoder', 'invfeat/encoders.py'),
                                   'invfeat.encoders.PatchEncoder.__init__': ('encoders.html#patchencoder.__init__', 'invfeat/encoders.py'),
                                   'invfeat.encoders.PatchEncoder._fused': ('encoders.html#patchencoder._fused', 'invfeat/encoders.py'),

@@ -96,11 +96,12 @@ def run_demo(folder: Path) -> tuple[Path, dict[str, float]]:
         "n_patches": 20_000,
         "whitening": 1.0,
         "encoder": "sigmoid",
-        "max_side": 320,
         "random_state": 0,
     }
     models = {
-        name: PatchFeatures(RBM(144, method=method, n_iter=40), **shared)
+        name: PatchFeatures(
+            RBM(144, method=method, n_iter=40, learning_rate=0.01, sparsity_strength=3), **shared
+        )
         for name, method in [("regular", "regular"), ("topographic", "topo2d")]
     }
     steps: dict[str, Callable[[], list[Block]]] = {

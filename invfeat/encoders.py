@@ -70,6 +70,13 @@ class PatchCode(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         return torch.cat(self.parts(rows), -1)
 
+    def unsquashed(self, rows: Tensor) -> Tensor:
+        "The code, or a sigmoid's input: that ranks patches the same way, and is not rounded to 1 when large."
+        plain_sigmoid = self.encoder == "sigmoid" and not self.neighbours
+        return (
+            affine(normalise_contrast(rows), self.weight, self.bias) if plain_sigmoid else self.forward(rows)
+        )
+
 
 def root(x: Tensor, power: float) -> Tensor:
     "`x ** power`, with a gradient of 0, not infinity, at 0."

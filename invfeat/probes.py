@@ -23,6 +23,7 @@ from .capsules import TransformingAutoencoder
 from .classifier import ImageClassifier
 from .features import PatchFeatures
 from .inputs import pick_device
+from .kernels import affine
 from .rbm import RBM
 
 # %% ../nbs/31_probes.ipynb #7e7b5728
@@ -164,10 +165,9 @@ def _own_probe(model: Any, layers: Sequence[str] | None, keep: Callable[[Tensor]
                     f"the stimuli are {images.shape[2]}x{images.shape[3]} after cropping, smaller than a "
                     f"{side}x{side} patch"
                 )
-            code: Tensor = encoder.code(
+            return encoder.code.unsquashed(
                 images[..., top : top + side, left : left + side].permute(0, 2, 3, 1).flatten(1)
             )
-            return code
 
         readers, probe = (
             {"hidden": hidden, "pooled": encoder},
@@ -178,10 +178,21 @@ def _own_probe(model: Any, layers: Sequence[str] | None, keep: Callable[[Tensor]
         readers = {"presence": lambda images: network(images)[0]}
         probe = Probe(dict, device, channels, (height, width), model.max_side, model.border)
     else:
-        readers, probe = (
-            {"hidden": lambda images: model.transform(images.permute(0, 2, 3, 1).flatten(1))},
-            Probe(dict, device, border="zeros"),
-        )
+        machine = model.module_.to(device)
+
+        def drive(images: Tensor) -> Tensor:
+            if images[0].numel() != len(machine.weight):
+                raise ValueError(
+                    f"the RBM has {len(machine.weight)} inputs, but the stimuli have {images[0].numel()} "
+                    "values"
+                )
+            return affine(
+                machine.standardise(images.permute(0, 2, 3, 1).flatten(1)),
+                machine.weight,
+                machine.hidden_bias,
+            )
+
+        readers, probe = {"hidden": drive}, Probe(dict, device, border="zeros")
     _check_layers(layers or (), readers)
     probe.read = lambda images: {name: keep(readers[name](images.to(device))) for name in layers or readers}
     return probe

@@ -21,6 +21,7 @@ DEVICE = torch.device("cuda" if GPU else "cpu")
 
 import invfeat  # noqa: E402
 from invfeat import boltzmann, fused, kernels, training  # noqa: E402
+from invfeat.capsule_checks import diagnose  # noqa: E402
 
 PHOTO = torch.tensor(load_sample_image("china.jpg")).permute(2, 0, 1) / 255
 CROPS = torch.stack([PHOTO[:, 150:182, left : left + 30] for left in range(0, 600, 3)])
@@ -133,10 +134,36 @@ def check_svm_and_files():
     assert invfeat.LinearSVM().fit(x, digits.target).score(x, digits.target) > 0.97
 
 
+def check_capsules():
+    digits = (load_digits().images / 16).repeat(3, 0)
+    for pose in "translation", "translation+rotation+scale+brightness", "affine":
+        model = invfeat.TransformingAutoencoder(8, pose=pose, n_iter=5, random_state=0)
+        resumes_exactly(model, digits, lambda model: model.transform(digits[:9]))
+        assert diagnose(model, digits).error < model.history_[0]["error"]
+
+
+def check_invariance():
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 50, 5), torch.nn.AvgPool2d(3, 1)).double()
+    features = invfeat.PatchFeatures(invfeat.RBM(50, n_iter=2), n_patches=2000).fit(CROPS)
+    found = []
+    for device in "cpu", "cuda":
+        photos = invfeat.invariance(network.to(device), CROPS, ["translation", "rotation", "blur"])
+        lines = invfeat.invariance(features.set_params(device=device), background=CROPS)
+        follows = invfeat.equivariance(network, CROPS, "rotation")
+        found.append([photos.S["1"].mean(), lines.scores["hidden"], follows.scores["1"]])
+    assert_close(*found, rtol=0.03, atol=0)
+
+
 if __name__ == "__main__":
     checks = [check_step_kernels, check_extraction_kernels]
     if GPU:
-        checks += [check_graphs_draw_fresh_numbers, check_rbm, check_svm_and_files]
+        checks += [
+            check_graphs_draw_fresh_numbers,
+            check_rbm,
+            check_svm_and_files,
+            check_capsules,
+            check_invariance,
+        ]
     failed = 0
     for check in checks:
         try:
