@@ -78,6 +78,7 @@ def capsule_steps(model, steps):
     images = torch.tensor(crops(100, 28)[:, None, ..., 0] / 255, dtype=torch.float32, device=pick_device())
     random = Randomness(images.device, 0)
     model.set_params(n_iter=0).fit(images).set_params(n_iter=10_000)
+    model.adam_ = None
     looped, pairs = copy.deepcopy(model), model._pairs(images, random)
     looped.module_ = CapsuleLoop(model.module_)
     torch.testing.assert_close(looped._losses(pairs, model.family), model._losses(pairs, model.family))

@@ -66,7 +66,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self,
         dictionary: Any = None,  # What learns the filters; None is an RBM of 1,600 units
         *,
-        patch_size: int = 6,
+        patch_size: int = 7,
         n_patches: int = 50_000,  # Patches to train on; from video, a fifth as many sequences at most
         whitening: float = 0.3,  # The ε of ZCA
         blur: float = 0.0,  # Sigma of the input blur, eq. 8

@@ -59,7 +59,7 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor, sigmoid: bool = False) -> Te
     return out
 
 # %% ../nbs/53_fused.ipynb #70097746
-_UPDATE = 32, 32, 128, 4  # inputs, units, rows, warps
+_UPDATE = 64, 64, 64, 4  # inputs, units, rows, warps
 
 
 @_kernel

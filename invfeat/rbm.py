@@ -68,7 +68,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         persistent: bool = False,  # Keep the chains going from batch to batch
         sample_visible: bool | None = None,  # Sample reconstructions; None does if binary or persistent
         sparsity: float | None = 0.01,  # Target mean activation, or None
-        sparsity_strength: float = 0.1,  # How hard the hidden biases are pulled towards it
+        sparsity_strength: float = 0.03,  # How hard the hidden biases are pulled towards it
         weight_decay: float = 0.002,
         momentum: float = 0.0,
         random_state: Seed = None,

@@ -108,7 +108,8 @@ def check_rbm():
             rbm = invfeat.RBM(64, n_iter=5, random_state=0, device=device, fused=use_triton, **settings)
             resumes_exactly(rbm, data, lambda model: model.components_)
             errors.append(rbm.history_[-1]["error"])
-        assert max(errors) < 1.3 * min(errors), errors
+        cpu, plain, triton = errors  # only the last two draw the same random numbers
+        assert abs(triton / plain - 1) < 0.05 and 0.4 < cpu / plain < 2.5, errors
     try:
         invfeat.RBM(64, learning_rate=1e9).fit(data)
     except FloatingPointError:
