@@ -18,7 +18,7 @@ from torch import Tensor
 from .capsule_plots import plot_fields, plot_poses, plot_presence
 from .capsules import TransformingAutoencoder
 from .images import as_images
-from .inputs import as_numpy, pick_device
+from .inputs import as_numpy
 from .kernels import Randomness
 from .plots import Figure, plot_rows
 from .report import Block, Table
@@ -82,9 +82,9 @@ class Diagnosis:
 # %% ../nbs/23_capsule_checks.ipynb #f50d5b90
 def sample_of(model: TransformingAutoencoder, images: Any, most: int) -> Tensor:
     "Up to `most` of the images, evenly spread, as the model sees them: (n, channels, height, width)."
-    collection, channels = as_images(images, model.image_shape_[0]), model.image_shape_[0]
+    collection = as_images(images, model.image_shape_[0])
     chosen = range(0, len(collection), -(-len(collection) // most))
-    return torch.cat(list(collection.batches(pick_device(model.device), channels, model.max_side, chosen)))
+    return torch.cat(list(model.batches(collection, chosen)))
 
 
 def _changed(model: TransformingAutoencoder, images: Tensor, change: Any) -> Tensor:

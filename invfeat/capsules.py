@@ -18,7 +18,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from .capsule_network import ACTIVATIONS, INITS, CapsuleNetwork, new_network
-from .images import Images, as_images
+from .images import Images, MixedSizes, as_images, cover, resolve
 from .inputs import Device, check_choice, check_count, check_number, empty_result, like, pick_device
 from .kernels import Randomness
 from .store import PathLike
@@ -61,7 +61,7 @@ class TransformingAutoencoder(TransformerMixin, Learner):
         batch_size: int = 100,
         border: str = "zeros",  # What a change brings into view: zeros, border or reflection
         grey: bool = False,  # Drop colour. Grey arrays give a grey model anyway
-        max_side: int | None = 64,  # The working size: larger training images are reduced to it
+        max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
         random_state: Seed = None,
         device: Device = None,  # None is the best available
         verbose: int = 0,  # Show a progress bar
@@ -82,18 +82,23 @@ class TransformingAutoencoder(TransformerMixin, Learner):
 
     def fit(
         self,
-        X: Any,  # Images in any form, all of one shape
+        X: Any,  # Images in any form
         y: Any = None,  # Ignored
         checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
     ) -> Self:
         "Train from the start, for `n_iter` epochs."
         self._check_settings()
-        images = as_images(X)
+        source, device = resolve(X), pick_device(self.device)
+        images = as_images(source)
+        channels = 1 if self.grey else images.channels
         with self._all_or_nothing():
-            self._fit(
-                images.stack(pick_device(self.device), 1 if self.grey else images.channels, self.max_side),
-                checkpoint,
-            )
+            self.max_side_ = self.max_side or (None if hasattr(source, "shape") else 64)
+            try:
+                data, self.squared_ = images.stack(device, channels, self.max_side_), False
+            except MixedSizes:
+                side = min(next(images.batches(device, channels, self.max_side_, [0])).shape[2:])
+                data, self.squared_ = images.stack(device, channels, self.max_side_, (side, side)), True
+            self._fit(data, checkpoint)
         return self
 
     def encode(self, images: Any) -> tuple[Any, Any]:
@@ -139,20 +144,26 @@ class TransformingAutoencoder(TransformerMixin, Learner):
         "The transformation that the poses describe."
         return transformation(self.pose, self.limit)
 
-    def stream(self, images: Images, indices: Sequence[int] | None = None) -> Iterator[Tensor]:
-        "`transform`, a batch at a time and on the model's device."
-        (channels, height, width), device, done = self.image_shape_, pick_device(self.device), 0
-        network = self.module_.to(device)
-        for batch in images.batches(device, channels, self.max_side, indices):
+    def batches(self, images: Images, indices: Sequence[int] | None = None) -> Iterator[Tensor]:
+        "The images as the capsules see them."
+        (channels, height, width), done = self.image_shape_, 0
+        for batch in images.batches(pick_device(self.device), channels, self.max_side_, indices):
+            batch = cover(batch, (height, width)) if self.squared_ else batch
             if batch.shape[2:] != (height, width):
                 name = images.name(indices[done] if indices else done)
                 raise ValueError(
                     f"the capsules were trained on {height}x{width} images, but image {name} is "
                     f"{batch.shape[2]}x{batch.shape[3]}"
                 )
+            done += len(batch)
+            yield batch
+
+    def stream(self, images: Images, indices: Sequence[int] | None = None) -> Iterator[Tensor]:
+        "`transform`, a batch at a time and on the model's device."
+        network = self.module_.to(pick_device(self.device))
+        for batch in self.batches(images, indices):
             with torch.no_grad():
                 presence, pose = network(batch)
-            done += len(batch)
             yield torch.cat([presence, pose.flatten(1)], 1)
 
     def read(self, images: Any) -> tuple[Tensor, Tensor]:

@@ -128,13 +128,13 @@ def train(
 
 
 def capsules(
-    data: str,  # Images of one shape to learn from
+    data: str,  # Images to learn from
     out: str | None = None,  # The model file to write (default: capsules.safetensors, if there is none)
     pose: str = "translation",  # translation, rotation, scale, brightness, several joined by +, or affine
     limit: str | None = None,  # The largest change; for several, one each, joined by +
     capsules: int = 30,  # Number of capsules
     epochs: int | None = None,  # Passes over the images
-    max_side: int | None = None,  # Reduce larger images to this (default: 64)
+    max_side: int | None = None,  # Reduce larger images to this (default: 64 for files)
     grey: bool = False,  # Drop colour
     learning_rate: float | None = None,  # Adam's, at its peak
     report: str | None = None,  # Also write pictures and a diagnosis, to this HTML file

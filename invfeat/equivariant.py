@@ -84,7 +84,7 @@ def equivariance(
             raise ValueError(
                 f"{family.name} moves nothing, so a feature map has nothing to follow; measure invariance"
             )
-        read = (lambda pictures: {"pose": model.module_(pictures)[1]}) if capsules else probe.read
+        read = (lambda pictures: {"pose": model.read(pictures.clamp(0, 1))[1]}) if capsules else probe.read
         batch = batch_for(next(stimuli.originals([0], 1)), probe, batch_size)
         for canvases in stimuli.canvases(range(stimuli.count), batch):
             originals = read(stimuli.crop(canvases).clone())

@@ -143,8 +143,8 @@ def white_level(pixels: Tensor) -> int:
 
 # %% ../nbs/50_inputs.ipynb #3032f11b
 def shrunk_size(height: int, width: int, max_side: int | None) -> tuple[int, int]:
-    "The size of the same shape whose longer side is at most `max_side`."
-    factor = min(1, max_side / max(height, width)) if max_side else 1
+    "The same shape with a longer side of at most `max_side`. A panorama keeps a quarter of that as its shorter side."
+    factor = min(1, max_side / min(max(height, width), 4 * min(height, width))) if max_side else 1
     return max(1, round(height * factor)), max(1, round(width * factor))
 
 # %% ../nbs/50_inputs.ipynb #7b89b005

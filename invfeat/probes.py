@@ -34,9 +34,9 @@ class Probe:
     read: Callable[[Tensor], dict[str, Tensor]]
     device: torch.device
     channels: int | None = None
-    size: tuple[int, int] | None = None  # If it takes only one
-    max_side: int | None = 256
-    border: str = "crop"
+    any_size: bool = False  # Known to take pictures of any size
+    max_side: int | None = None  # Its working size, if it has one
+    border: str | None = None  # What it was trained to expect outside a picture
 
 
 def units(output: Tensor) -> Tensor:
@@ -114,12 +114,13 @@ def _module_probe(
         if len(tensor) == batch[0]:
             seen[name] = keep(tensor)
 
-    square = [False]
+    square, entry = [False], next(module for module in model.modules() if not list(module.children()))
 
     def read(images: Tensor) -> dict[str, Tensor]:
         seen.clear()
         batch[0], square[0] = len(images), images.shape[-1] == images.shape[-2]
-        model(images.to(first.device, first.dtype))
+        takes_rows = isinstance(entry, nn.Linear) and entry.in_features == images[0].numel()
+        model((images.flatten(1) if takes_rows else images).to(first.device, first.dtype))
         if not seen or (layers and set(layers) - set(seen)):
             raise ValueError(
                 f"layer {next(name for name in names if name not in seen)!r} did not run, or gave no "
@@ -171,12 +172,11 @@ def _own_probe(model: Any, layers: Sequence[str] | None, keep: Callable[[Tensor]
 
         readers, probe = (
             {"hidden": hidden, "pooled": encoder},
-            Probe(dict, device, model.patch_shape_[2], None, model.max_side),
+            Probe(dict, device, model.patch_shape_[2], True, model.max_side),
         )
     elif isinstance(model, TransformingAutoencoder):
-        network, (channels, height, width) = model.module_.to(device), model.image_shape_
-        readers = {"presence": lambda images: network(images)[0]}
-        probe = Probe(dict, device, channels, (height, width), model.max_side, model.border)
+        readers = {"presence": lambda images: model.read(images.clamp(0, 1))[0]}
+        probe = Probe(dict, device, model.image_shape_[0], False, model.max_side_, model.border)
     else:
         machine = model.module_.to(device)
 
@@ -192,7 +192,7 @@ def _own_probe(model: Any, layers: Sequence[str] | None, keep: Callable[[Tensor]
                 machine.hidden_bias,
             )
 
-        readers, probe = {"hidden": drive}, Probe(dict, device, border="zeros")
+        readers, probe = {"hidden": drive}, Probe(dict, device)
     _check_layers(layers or (), readers)
     probe.read = lambda images: {name: keep(readers[name](images.to(device))) for name in layers or readers}
     return probe
