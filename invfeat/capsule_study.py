@@ -78,7 +78,7 @@ def ablations(runner: Runner) -> None:
         "no-consistency": {"consistency": 0},
         "no-jitter": {"jitter": 0},
         "paper-output": {"output": "paper"},
-        "paper-adam": {"paper": True, "optimizer": "adam", "learning_rate": 0.003},
+        "paper-adam": {"paper": True, "optimizer": "adam", "learning_rate": 0.01},
         "paper": {"paper": True},
     }
     runner.run([Cell(name, pose_figures, settings | {"n_iter": 5}) for name, settings in variants.items()])
@@ -130,7 +130,7 @@ def saturation(runner: Runner) -> None:
     runner.run(
         [
             Cell(
-                f"{activation}-{init}", training_trace, {"activation": activation, "init": init, "n_iter": 8}
+                f"{activation}-{init}", training_trace, {"activation": activation, "init": init, "n_iter": 5}
             )
             for activation, init in choices
         ]

@@ -25,7 +25,7 @@ from .store import PathLike
 from .training import Epochs, Learner, Seed
 from .transforms import Transformation, transformation
 
-# %% ../nbs/22_capsules.ipynb #d51f555c
+# %% ../nbs/22_capsules.ipynb #0aada4d7
 MAX_WEIGHTS = 500_000_000
 _EACH, _TOGETHER, _FLICKER = (
     0.004,
@@ -77,7 +77,7 @@ class TransformingAutoencoder(TransformerMixin, Learner):
     def paper(cls, **settings: Any) -> Self:
         "Eq. 1 to 7 and Algorithm 1 as written. Any other `settings` are passed on."
         model: dict[str, Any] = {"n_recognition": 10, "n_generation": 20, "output": "paper"}
-        model |= {"optimizer": "sgd", "learning_rate": 0.1, "consistency": 0.0, "jitter": 0.0}
+        model |= {"optimizer": "sgd", "learning_rate": 0.5, "consistency": 0.0, "jitter": 0.0}
         return cls(**model | settings)
 
     def fit(
@@ -234,10 +234,11 @@ class TransformingAutoencoder(TransformerMixin, Learner):
             summed,
             3.0 if summed else 1.0,
         )
+        _, _, generation, output = self.module_.biases
         if summed:
-            _, _, generation, output = self.module_.biases
             generation.data += random.normal(*generation.shape)
-            output.data += data.mean().logit(0.01)  # start by drawing the mean grey
+        # Start by drawing the mean grey. From zero biases, eq. 6 is so bright that one step switches every capsule off.
+        output.data += (data.mean() * (1 if summed else 2 / self.n_capsules)).logit(1e-3)
         self.adam_: list[list[Tensor]] | None = None
 
     def _pairs(self, images: Tensor, random: Randomness) -> Tensor:

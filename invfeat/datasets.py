@@ -27,7 +27,7 @@ from numpy.typing import NDArray
 from .image_files import find_media
 from .store import PathLike
 
-# %% ../nbs/43_datasets.ipynb #fedc2305
+# %% ../nbs/43_datasets.ipynb #7672de1a
 @dataclass(frozen=True)
 class Dataset:
     "Images, as an array or a list of files, with whatever labels and splits came with them."
@@ -38,7 +38,7 @@ class Dataset:
     y_test: NDArray[Any] | None = None
     folds: NDArray[np.int64] | None = None  # (folds, size): subsets of the training part, to train on in turn
 
-# %% ../nbs/43_datasets.ipynb #7d1dd958
+# %% ../nbs/43_datasets.ipynb #57c254f2
 def _records(path: Path, size: int) -> NDArray[np.uint8]:
     content = np.fromfile(path, np.uint8)
     if not len(content) or len(content) % size:
@@ -99,7 +99,7 @@ def read_mnist(
         parts += [(images.swapaxes(1, 2) if emnist else images).copy(), labels.astype(np.int64)]
     return Dataset(*parts)
 
-# %% ../nbs/43_datasets.ipynb #b9306d63
+# %% ../nbs/43_datasets.ipynb #51d67088
 class Source(NamedTuple):
     "Where a data set lives, and how to read it."
 
@@ -161,7 +161,7 @@ def _read_named(name: str) -> Dataset:
     _download(source, cache)
     return source.read(cache / source.folder)
 
-# %% ../nbs/43_datasets.ipynb #f6c4d391
+# %% ../nbs/43_datasets.ipynb #41c60cd8
 def _read_numpy(path: Path) -> Dataset:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)

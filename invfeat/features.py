@@ -39,7 +39,7 @@ from .store import Model, PathLike, load
 from .training import Seed, draw_seed
 from .video import FRAMES, MotionSample, sample_motion
 
-# %% ../nbs/15_features.ipynb #bc7ba8a1
+# %% ../nbs/15_features.ipynb #dd3a80cf
 class RandomPatches(Model):
     "A dictionary whose filters are training rows picked at random, scaled to unit length."
 
@@ -55,7 +55,7 @@ class RandomPatches(Model):
         self.components_ = torch.nn.functional.normalize(as_tensor(X)[rows].float()).cpu().numpy()
         return self
 
-# %% ../nbs/15_features.ipynb #6a6809c5
+# %% ../nbs/15_features.ipynb #2c2cd3e7
 MAX_FEATURES = 2_000_000
 
 

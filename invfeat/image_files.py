@@ -17,7 +17,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from .inputs import as_tensor, white_level
 from .store import PathLike
 
-# %% ../nbs/40_image_files.ipynb #f9a1109b
+# %% ../nbs/40_image_files.ipynb #1122e8a6
 MAX_PIXELS = 150_000_000
 Pixels = NDArray[np.uint8]
 
@@ -58,7 +58,7 @@ def read_image(
         except (OSError, ValueError, SyntaxError, EOFError) as error:
             raise ValueError(f"{path} cannot be read as an image: {error}") from None
 
-# %% ../nbs/40_image_files.ipynb #df24898b
+# %% ../nbs/40_image_files.ipynb #c65d3982
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .apng .tif .tiff .webp .avif .bmp .gif .ppm .pgm .pbm .pnm .pfm "
     ".jp2 .tga"

@@ -24,7 +24,7 @@ from .image_files import is_video, read_image, to_rgb
 from .inputs import as_tensor, empty_result, shrunk_size, white_level
 from .video import count_frames, read_frames
 
-# %% ../nbs/41_images.ipynb #d8b7a97c
+# %% ../nbs/41_images.ipynb #0bd09271
 def channels_first(stack: Tensor) -> Tensor:
     "A view of a stack of images as (n, channels, height, width)."
     if stack.ndim == 3:
@@ -71,7 +71,7 @@ def with_channels(images: Tensor, channels: int) -> Tensor:
         return 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:]
     return images.expand(-1, channels, -1, -1)
 
-# %% ../nbs/41_images.ipynb #26c447ad
+# %% ../nbs/41_images.ipynb #3a1a1f19
 class MixedSizes(ValueError):
     "Images that had to be of one size were not."
 
@@ -142,7 +142,7 @@ class Images:
         assert whole is not None
         return whole
 
-# %% ../nbs/41_images.ipynb #3a1a1f19
+# %% ../nbs/41_images.ipynb #372b7015
 class _Array(Images):
     def __init__(self, array: Tensor) -> None:
         self.array = channels_first(array)
@@ -214,7 +214,7 @@ class _Frames(Images):
                     if index in wanted:
                         yield as_tensor(frame).permute(2, 0, 1)[None], 255
 
-# %% ../nbs/41_images.ipynb #372b7015
+# %% ../nbs/41_images.ipynb #8d64a6e4
 def resolve(source: Any, need_motion: bool = False) -> Any:
     "What a name or path stands for: an array, or a list of files. Anything else is returned as it is."
     return load_dataset(source, need_motion).x_train if isinstance(source, str | os.PathLike) else source

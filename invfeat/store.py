@@ -32,7 +32,7 @@ from torch import Tensor, nn
 
 from .inputs import Device, as_tensor
 
-# %% ../nbs/44_store.ipynb #a2b9f6b7
+# %% ../nbs/44_store.ipynb #a8be4317
 PathLike = str | os.PathLike[str]
 
 
@@ -73,7 +73,7 @@ def write_text(path: PathLike, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode(errors="backslashreplace"))
 
-# %% ../nbs/44_store.ipynb #51eadc72
+# %% ../nbs/44_store.ipynb #7896ff9e
 FORMAT_VERSION = 1
 
 
@@ -117,7 +117,7 @@ def _pack(value: Any, tensors: dict[str, Tensor]) -> Any:
     fields = inspect.signature(kind).parameters if isinstance(value, nn.Module) else vars(value)
     return {"class": name, "state": _pack({field: getattr(value, field) for field in fields}, tensors)}
 
-# %% ../nbs/44_store.ipynb #7896ff9e
+# %% ../nbs/44_store.ipynb #4877717d
 def _unpack(node: Any, tensors: dict[str, Tensor], device: Device) -> Any:
     "The reverse of `_pack`, with every estimator set to use `device`."
     match node:
@@ -157,7 +157,7 @@ def fingerprint(value: Any) -> str:
     tensors: dict[str, Tensor] = {}
     return digest(json.dumps(_pack(value, tensors)), tensors)[:16]
 
-# %% ../nbs/44_store.ipynb #ab65ea2b
+# %% ../nbs/44_store.ipynb #e5d62c29
 class Model(Storable, BaseEstimator):
     "A scikit-learn estimator that can be saved."
 
@@ -192,7 +192,7 @@ class Model(Storable, BaseEstimator):
             self.__dict__ = before
             raise
 
-# %% ../nbs/44_store.ipynb #e5d62c29
+# %% ../nbs/44_store.ipynb #02878325
 def load(
     path: PathLike,  # A file written by `save`, or the name of a model that ships with invfeat
     device: Device = None,  # Where the model will compute; by default the best available

@@ -21,7 +21,7 @@ from .inputs import as_numpy
 from .store import PathLike, atomic_write, check_writable, write_text
 from .workers import is_leader, my_share, wait_for_all
 
-# %% ../nbs/45_tables.ipynb #55888dce
+# %% ../nbs/45_tables.ipynb #7279b3a8
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     "A table as CSV text."
 
@@ -39,7 +39,7 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[obj
     "Write a table, atomically."
     write_text(path, "\N{BYTE ORDER MARK}" + as_csv(header, rows))
 
-# %% ../nbs/45_tables.ipynb #7bbeb55b
+# %% ../nbs/45_tables.ipynb #e1c7e373
 def write_matrix(
     path: PathLike,
     shape: tuple[int, int],

@@ -23,7 +23,7 @@ from .image_files import MAX_PIXELS, Pixels
 from .inputs import check_count, shrunk_size
 from .store import PathLike
 
-# %% ../nbs/42_video.ipynb #fa879dec
+# %% ../nbs/42_video.ipynb #221134e8
 def _decode(path: PathLike) -> Iterator[tuple[Any, float]]:
     "Each frame of the file's video, with the width of its pixels over their height."
     import av
@@ -82,7 +82,7 @@ def read_frames(
         pixels = scaler.reformat(frame, size[1], size[0], "rgb24", interpolation="AREA").to_ndarray()
         yield np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels, np.uint8)
 
-# %% ../nbs/42_video.ipynb #de2da389
+# %% ../nbs/42_video.ipynb #7cc7d142
 FRAMES = 5
 _LEAST_MOTION, _BLACK = 6, 24
 
@@ -155,7 +155,7 @@ def _moving_patches(
                     held[:, row : row + size, column : column + size],
                 )
 
-# %% ../nbs/42_video.ipynb #4ccc6833
+# %% ../nbs/42_video.ipynb #7138f338
 @dataclass
 class MotionSample:
     "Sequences of patches, and where each came from."
