@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 READY := .venv/.ready
 
-.PHONY: demo test lint export outputs readme docs bench quarto
+.PHONY: demo test coverage lint export outputs readme docs bench quarto
 
 demo: $(READY)  ## Learn features from bundled images and write invfeat-demo/index.html
 	$(BIN)/invfeat demo
@@ -11,6 +11,11 @@ demo: $(READY)  ## Learn features from bundled images and write invfeat-demo/ind
 # Two notebooks run at a time, so each gets one thread.
 test: $(READY)  ## Run every notebook; with INVFEAT_DATA set, the cells on real data too
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nbdev_test --n-workers 2 --do-print
+
+coverage: $(READY)  ## Run the notebooks' tests against the exported package, and report the lines reached
+	$(BIN)/coverage run tests/run_exported.py
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: $(READY)  ## Check style and types
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ format:
     toc: true
     html-math-method: mathml
     css: styles.css
+    code-overflow: wrap
     grid:
       body-width: 950px
 

@@ -9,7 +9,6 @@ import numpy as np
 from PIL import Image
 from timing import crops, pan, report, seconds
 
-
 # VmHWM is the process's own peak, which getrusage would mix up with its parent's.
 PEAK = "print(next(line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')))"
 COMMAND = "import sys; from invfeat.cli import main; main(sys.argv[1:])"

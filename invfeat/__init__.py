@@ -15,32 +15,46 @@ if TYPE_CHECKING:
     from invfeat.capsule_network import CapsuleNetwork as CapsuleNetwork
     from invfeat.capsules import TransformingAutoencoder as TransformingAutoencoder
     from invfeat.classifier import ImageClassifier as ImageClassifier
+    from invfeat.compression import compress as compress
+    from invfeat.compression import decompress as decompress
     from invfeat.datasets import load_dataset as load_dataset
     from invfeat.equivariant import equivariance as equivariance
     from invfeat.features import PatchFeatures as PatchFeatures
     from invfeat.features import RandomPatches as RandomPatches
+    from invfeat.gated import GatedMachine as GatedMachine
+    from invfeat.gated import GatedRBM as GatedRBM
+    from invfeat.hashing import ClipHasher as ClipHasher
     from invfeat.image_files import read_image as read_image
     from invfeat.measure import invariance as invariance
     from invfeat.patches import Whitener as Whitener
     from invfeat.rbm import RBM as RBM
     from invfeat.store import load as load
     from invfeat.svm import LinearSVM as LinearSVM
+    from invfeat.tracking import track as track
+    from invfeat.wholes import WholeCapsules as WholeCapsules
 
 _HOMES = {
     "BoltzmannMachine": "boltzmann",
     "CapsuleNetwork": "capsule_network",
     "TransformingAutoencoder": "capsules",
+    "ClipHasher": "hashing",
+    "GatedMachine": "gated",
+    "GatedRBM": "gated",
     "ImageClassifier": "classifier",
     "LinearSVM": "svm",
     "PatchFeatures": "features",
     "RBM": "rbm",
     "RandomPatches": "features",
     "Whitener": "patches",
+    "WholeCapsules": "wholes",
+    "compress": "compression",
+    "decompress": "compression",
     "equivariance": "equivariant",
     "invariance": "measure",
     "load": "store",
     "load_dataset": "datasets",
     "read_image": "image_files",
+    "track": "tracking",
 }
 __all__ = list(_HOMES)
 

@@ -7,6 +7,7 @@ __all__ = ['ENCODERS', 'PatchCode', 'root', 'PatchEncoder']
 
 # %% ../nbs/14_encoders.ipynb #d7b86b45
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
@@ -15,7 +16,7 @@ from torch.nn import functional
 
 from .filters import Filter
 from .kernels import affine
-from .patches import PIXEL_NOISE, Whitener, all_patches, normalise_contrast
+from .patches import Whitener, all_patches, normalise_contrast
 
 # %% ../nbs/14_encoders.ipynb #15daa075
 ENCODERS = ("sigmoid", "soft", "triangle")
@@ -33,16 +34,12 @@ class PatchCode(nn.Module):
         filters: Tensor,  # (units, patch values), on whitened patches
         biases: Tensor,  # (units,); only the sigmoid uses them
         encoder: str,  # sigmoid, soft or triangle
-        threshold: float,  # The α of the soft threshold
+        threshold: float | Sequence[float],  # The α of the soft threshold; several give a code for each
         neighbours: Filter | None = None,  # Pool each code's energy with that of these neighbours
     ) -> None:
         super().__init__()
-        self.whitener, self.encoder, self.threshold, self.neighbours = (
-            whitener,
-            encoder,
-            threshold,
-            neighbours,
-        )
+        self.whitener, self.encoder, self.neighbours = whitener, encoder, neighbours
+        self.thresholds = list(threshold) if isinstance(threshold, Sequence) else [threshold]
         if encoder == "soft":
             filters, biases = functional.normalize(filters), torch.zeros_like(biases)
         elif encoder == "triangle":  # |x - w|² is |x|² - 2 x·w + |w|²
@@ -50,17 +47,22 @@ class PatchCode(nn.Module):
         weight = affine(whitener.matrix, filters.T)
         self.register_buffer("weight", weight)
         self.register_buffer("bias", biases - whitener.mean @ weight)
-        self.width = len(filters) * (2 if encoder == "soft" else 1)
+        self.width = len(filters) * (2 * len(self.thresholds) if encoder == "soft" else 1)
 
     def parts(self, rows: Tensor) -> list[Tensor]:
-        "The code in one piece or, for the soft threshold, two."
-        x = normalise_contrast(rows)
+        "The code in one piece or, for the soft threshold, two for each α."
+        x = normalise_contrast(rows, self.whitener.noise)
         if self.encoder == "sigmoid":
             parts = [affine(x, self.weight, self.bias, sigmoid=True)]
         elif self.encoder == "soft":
-            excess = affine(x, self.weight, self.bias - self.threshold)
-            falling = (-2 * self.threshold - excess).relu_()
-            parts = [excess.relu_(), falling]
+            first, *others = self.thresholds
+            excess = affine(x, self.weight, self.bias - first)
+            parts = []
+            for level, above in zip(
+                self.thresholds, [excess, *(excess + (first - level) for level in others)]
+            ):
+                below = (-2 * level - above).relu_()
+                parts += [above.relu_(), below]
         else:
             length = self.whitener(rows).square().sum(-1, keepdim=True)
             distance = affine(x, self.weight, self.bias).add_(length).clamp_(min=1e-12).sqrt_()
@@ -74,7 +76,9 @@ class PatchCode(nn.Module):
         "The code, or a sigmoid's input: that ranks patches the same way, and is not rounded to 1 when large."
         plain_sigmoid = self.encoder == "sigmoid" and not self.neighbours
         return (
-            affine(normalise_contrast(rows), self.weight, self.bias) if plain_sigmoid else self.forward(rows)
+            affine(normalise_contrast(rows, self.whitener.noise), self.weight, self.bias)
+            if plain_sigmoid
+            else self.forward(rows)
         )
 
 
@@ -86,10 +90,13 @@ def root(x: Tensor, power: float) -> Tensor:
 
 # %% ../nbs/14_encoders.ipynb #e20c8802
 @lru_cache(256)
-def _shares(positions: int, regions: int, device: torch.device) -> Tensor:
+def _shares(positions: int, regions: int, sigma: float, device: torch.device) -> Tensor:
     "(regions, positions): each position's weight in each region's average, along one axis."
     with torch.inference_mode(False):  # kept, and perhaps used later with gradients
         place, region = torch.arange(positions, device=device), torch.arange(regions, device=device)[:, None]
+        if sigma:
+            distance = ((place + 0.5) * regions / positions - region - 0.5) / sigma
+            return functional.threshold((-distance.square() / 2).softmax(1), 1e-9, 0)  # no denormals
         inside = (place >= region * positions // regions) & (place * regions < (region + 1) * positions)
         return inside / inside.sum(1, keepdim=True)
 
@@ -104,17 +111,12 @@ class PatchEncoder(nn.Module):
         stride: int,
         pool: int,  # Regions along each side
         power: float,  # Each pooled feature is raised to this
+        pool_sigma: float = 0.0,  # Width of each region's Gaussian window, in regions; 0 for hard edges
         fused: bool = False,  # Use the Triton kernels where they apply
     ) -> None:
         super().__init__()
-        self.code, self.size, self.stride, self.pool, self.power, self.fused = (
-            code,
-            size,
-            stride,
-            pool,
-            power,
-            fused,
-        )
+        self.code, self.size, self.stride, self.power = code, size, stride, power
+        self.pool, self.pool_sigma, self.fused = pool, pool_sigma if pool > 1 else 0.0, fused
         self.width = pool * pool * code.width
 
     def forward(self, images: Tensor) -> Tensor:
@@ -124,7 +126,8 @@ class PatchEncoder(nn.Module):
         patches = all_patches(images, self.size, self.stride)
         n, down, across = patches.shape[:3]
         rows, columns = (
-            _shares(extent, self.pool, images.device).to(images.dtype) for extent in (down, across)
+            _shares(extent, self.pool, self.pool_sigma, images.device).to(images.dtype)
+            for extent in (down, across)
         )
         if self.fused and (pooled := self._fused(images, torch.kron(rows, columns))) is not None:
             return root(pooled.flatten(1), self.power)
@@ -145,9 +148,17 @@ class PatchEncoder(nn.Module):
         from invfeat.fused import LONGEST_PATCH, pooled_responses
 
         code, too_large = self.code, math.prod(images.shape[2:]) > 2**22
-        if code.encoder == "triangle" or code.neighbours or len(code.weight) > LONGEST_PATCH or too_large:
+        if (
+            code.encoder == "triangle"
+            or code.neighbours
+            or self.pool_sigma
+            or len(code.weight) > LONGEST_PATCH
+            or too_large
+        ):
             return None
-        threshold = code.threshold if code.encoder == "soft" else None
-        return pooled_responses(
-            images, code.weight, code.bias, threshold, self.size, self.stride, PIXEL_NOISE, shares > 0
+        layout = self.size, self.stride, code.whitener.noise / 255**2, shares > 0
+        if code.encoder == "sigmoid":
+            return pooled_responses(images, code.weight, code.bias, None, *layout)
+        return torch.cat(
+            [pooled_responses(images, code.weight, code.bias, level, *layout) for level in code.thresholds], 2
         )

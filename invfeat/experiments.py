@@ -19,7 +19,7 @@ from typing import Any
 import psutil
 import torch
 
-from . import capsule_study, invariance_study, rbm_study
+from . import capsule_study, clip_study, invariance_study, proposal_study, rbm_study
 from .capsules import TransformingAutoencoder
 from .runner import Cell, Record, Runner
 
@@ -83,12 +83,12 @@ def pretrained(runner: Runner) -> None:
         return partial(_ship, runner.out / "pretrained" / f"{name}.safetensors")
 
     cells = [
-        Cell("cifar10", ship("cifar10"), rbm_study.recipe(runner.sibling("recipe"))),
+        Cell("cifar10", ship("cifar10"), rbm_study.recipe(runner.sibling("recipe")) | rbm_study.SMOOTH),
         Cell("mnist-capsules", ship("mnist-capsules"), {"capsules": True}),
     ]
     for name, settings in rbm_study.tune(runner.sibling("tune")).items():
         make = partial(rbm_study.on_video, runner) if name == "temporal" else Cell
-        cells.append(make(name, ship(name), rbm_study.sized(settings, 400)))
+        cells.append(make(name, ship(name), rbm_study.sized(settings, 400) | {"n_iter": 100}))
     runner.run(cells)
 
 # %% ../nbs/76_experiments.ipynb #ee53e8db
@@ -102,11 +102,20 @@ _ALL: list[Callable[[Runner], Any]] = [
     invariance_study.slowness,
     rbm_study.recipe,
     rbm_study.steps,
+    rbm_study.pooling,
     rbm_study.best,
     rbm_study.controls,
     capsule_study.poses,
     capsule_study.ablations,
     capsule_study.saturation,
+    proposal_study.transfer,
+    proposal_study.analogies,
+    proposal_study.random_images,
+    proposal_study.gated,
+    proposal_study.wholes,
+    clip_study.compression,
+    clip_study.hashing,
+    clip_study.streaming,
     pretrained,
 ]
 EXPERIMENTS = {experiment.__name__: experiment for experiment in _ALL}

@@ -21,7 +21,7 @@ from tqdm import tqdm
 
 from .encoders import ENCODERS, PatchCode, PatchEncoder
 from .filters import gaussian_filter
-from .images import Images, as_images, resolve, video_files, with_channels
+from .images import Images, as_images, cover, resolve, video_files, with_channels
 from invfeat.inputs import (
     Device,
     as_tensor,
@@ -55,8 +55,13 @@ class RandomPatches(Model):
         self.components_ = torch.nn.functional.normalize(as_tensor(X)[rows].float()).cpu().numpy()
         return self
 
-# %% ../nbs/15_features.ipynb #2c2cd3e7
+# %% ../nbs/15_features.ipynb #b8e579f9
 MAX_FEATURES = 2_000_000
+_SUITED = {
+    "soft": {"noise": 100.0, "pool_sigma": 0.4, "power": 0.5},
+    "sigmoid": {"noise": 10.0, "pool_sigma": 0.0, "power": 1.0},  # the paper's
+    "triangle": {"noise": 10.0, "pool_sigma": 0.0, "power": 0.5},
+}
 
 
 class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
@@ -69,12 +74,15 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         patch_size: int = 7,
         n_patches: int = 50_000,  # Patches to train on; from video, a fifth as many sequences at most
         whitening: float = 0.3,  # The ε of ZCA
+        noise: float | None = None,  # Added to a patch's variance; None is 100 for the soft encoder, else 10
         blur: float = 0.0,  # Sigma of the input blur, eq. 8
         blur_when: str = "after",  # before, after or always
         encoder: str = "soft",  # soft, sigmoid or triangle
-        threshold: float = 0.5,  # Of the soft encoder, in standard deviations of a whitened pixel
+        threshold: float | Sequence[float] = 0.5,  # The soft encoder's α, or several
         stride: int = 1,
         pool: int = 2,  # Regions along each side: 2 gives quadrants
+        pool_sigma: float
+        | None = None,  # 0 gives regions hard edges; None is 0.4 for the soft encoder, else 0
         pool_neighbours: float = 0.0,  # Sigma of the pooling over a topographic RBM's grid; 0 for none
         power: float | None = None,  # Exponent after pooling; None is 1 for the sigmoid, else 0.5
         grey: bool = False,  # Drop colour. Grey arrays give a grey model anyway
@@ -93,6 +101,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         )
         self.blur, self.blur_when, self.encoder, self.threshold = blur, blur_when, encoder, threshold
         self.stride, self.pool, self.pool_neighbours, self.power = stride, pool, pool_neighbours, power
+        self.noise, self.pool_sigma = noise, pool_sigma
         self.grey, self.max_side, self.per_window = grey, max_side, per_window
         self.random_state, self.device, self.fused, self.verbose = random_state, device, fused, verbose
 
@@ -108,11 +117,13 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         seed = self._pass_down(dictionary, checkpoint)
         in_time = isinstance(dictionary, RBM) and dictionary.method in SEQUENCE_METHODS
         with self._all_or_nothing(), torch.no_grad():
-            patches = self._sample(resolve(X, in_time), in_time, seed)
+            patches = self.sample(resolve(X, in_time), in_time, seed)
             if self.blur_when == "before":
                 patches = blur_patches(patches, self.blur)
             self.patch_shape_ = tuple(patches.shape[-3:])
-            self.whitener_ = Whitener.fit(patches.flatten(-3).flatten(0, -2), self.whitening)
+            self.whitener_ = Whitener.fit(
+                patches.flatten(-3).flatten(0, -2), self.whitening, self._setting("noise")
+            )
             white = self.whitener_(patches.flatten(-3))
             if self.blur_when != "before":
                 white = blur_patches(white.view(patches.shape), self.blur).flatten(-3)
@@ -162,11 +173,9 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         module, device = self.module_, pick_device(self.device)
         module.fused = use_fused(self.fused, device, large=len(images) * module.code.width >= 2**21)
         most = max(1, (2**22 if device.type == "cpu" else 2**26) // module.width)
-        pixels, done = 2**18 if device.type == "cpu" else 2**22, 0
+        pixels = 2**18 if device.type == "cpu" else 2**22
         for batch in images.batches(device, self.patch_shape_[2], self.max_side, indices, pixels):
-            self._check_size(batch, images.name(indices[done] if indices else done), module.size)
-            done += len(batch)
-            for part in batch.split(most):
+            for part in _with_a_patch(batch, images, module.size).split(most):
                 with torch.no_grad():
                     features = module(
                         torch.stack([part, part.flip(3)], 1).flatten(0, 1) if mirrored else part
@@ -188,8 +197,14 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
                 device
             )
         code = PatchCode(self.whitener_.to(device), filters, biases, self.encoder, self.threshold, neighbours)
-        power = self.power or (1 if self.encoder == "sigmoid" else 0.5)
-        return PatchEncoder(code, self.patch_shape_[0], self.stride, self.pool, power)
+        return PatchEncoder(
+            code,
+            self.patch_shape_[0],
+            self.stride,
+            self.pool,
+            self._setting("power"),
+            self._setting("pool_sigma"),
+        )
 
     @property
     def filters_(self) -> NDArray[Any]:
@@ -206,8 +221,12 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         units = self.dictionary_._n_features_out if isinstance(self.dictionary_, RBM) else len(self.filters_)
         return self._width(units)
 
+    def _setting(self, name: str) -> float:
+        "As given, or else what suits the encoder."
+        return _SUITED[self.encoder][name] if getattr(self, name) is None else float(getattr(self, name))
+
     def _width(self, units: int) -> int:
-        return self.pool**2 * units * (2 if self.encoder == "soft" else 1)
+        return self.pool**2 * units * (2 * int(np.size(self.threshold)) if self.encoder == "soft" else 1)
 
     def _filters(self) -> tuple[NDArray[Any], NDArray[Any]]:
         filters = getattr(
@@ -224,8 +243,16 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         check_count("patch_size", self.patch_size, least=2, most=64)
         for name in "n_patches", "stride", "pool":
             check_count(name, getattr(self, name))
-        for name in "blur", "threshold", "pool_neighbours":
+        for name in "blur", "pool_neighbours":
             check_number(name, getattr(self, name), least=0)
+        for level in (
+            self.threshold
+            if self.threshold and isinstance(self.threshold, list | tuple)
+            else [self.threshold]
+        ):
+            check_number("threshold", level, least=0)
+        if self.pool_sigma:
+            check_number("pool_sigma", self.pool_sigma, least=0.01)
         check_choice("encoder", self.encoder, ENCODERS)
         check_choice("blur_when", self.blur_when, ["before", "after", "always"])
         if self.power is not None:
@@ -241,14 +268,6 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             raise ValueError(
                 f"pool={self.pool} would give {self._width(units):,} features an image; the limit is "
                 f"{MAX_FEATURES:,}"
-            )
-
-    def _check_size(self, batch: Tensor, name: str, size: int) -> None:
-        height, width = batch.shape[2:]
-        if min(height, width) < size:
-            raise ValueError(
-                f"image {name} is {height}x{width} pixels at the working size, smaller than a "
-                f"{size}x{size} patch"
             )
 
     def _pass_down(self, dictionary: Any, checkpoint: PathLike | None) -> int:
@@ -267,7 +286,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             dictionary.verbose = dictionary.verbose or self.verbose
         return seed
 
-    def _sample(self, source: Any, in_time: bool, seed: int) -> Tensor:
+    def sample(self, source: Any, in_time: bool = False, seed: int = 0) -> Tensor:
         "Training patches, (n, size, size, channels), or with an axis of frames after n if they are from video."
         device, size, cpu = pick_device(self.device), self.patch_size, torch.device("cpu")
         clips: list[Any] = video_files(source, in_time)
@@ -301,12 +320,18 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         read = filled = 0
         with tqdm(total=len(chosen), desc="sampling", unit="image", disable=not self.verbose) as bar:
             for batch in images.batches(device, channels, self.max_side, chosen.tolist()):
-                self._check_size(batch, images.name(int(chosen[read])), size)
                 which = torch.repeat_interleave(counts[read : read + len(batch)])
-                patches[filled : filled + len(which)] = random_patches(batch, which, size, random)
+                patches[filled : filled + len(which)] = random_patches(
+                    _with_a_patch(batch, images, size), which, size, random
+                )
                 read, filled = read + len(batch), filled + len(which)
                 bar.update(len(batch))
         return patches
+
+
+def _with_a_patch(batch: Tensor, images: Images, size: int) -> Tensor:
+    "A stray icon in a folder is enlarged to hold one patch. A whole array that small is a mistake, and is refused later."
+    return batch if images.is_array else cover(batch, [max(size, side) for side in batch.shape[2:]])
 
 
 def _as_frames(clip: Images, max_side: int | None) -> Iterator[NDArray[np.uint8]]:

@@ -80,6 +80,7 @@ class Images:
     "A collection of images that is read a batch at a time."
 
     count: int
+    is_array = False
     channels: int  # 1 or 3: what the images are, for a model that may choose
 
     def __len__(self) -> int:
@@ -144,6 +145,8 @@ class Images:
 
 # %% ../nbs/41_images.ipynb #372b7015
 class _Array(Images):
+    is_array = True
+
     def __init__(self, array: Tensor) -> None:
         self.array = channels_first(array)
         self.count, self.channels, self.white = len(array), min(self.array.shape[1], 3), white_level(array)

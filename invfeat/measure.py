@@ -75,7 +75,7 @@ def photos_for(
     max_side = (
         3 * max(shown)
         if shown
-        else probe.max_side or (None if probe.any_size or hasattr(images, "shape") else FILE_SIDE)
+        else probe.max_side or (None if probe.any_size or collection.is_array else FILE_SIDE)
     )
     first = list(collection.batches(probe.device, channels, max_side, range(min(len(collection), 32))))
     border = border or probe.border or ("border" if has_plain_edges(first) else "crop")

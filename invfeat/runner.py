@@ -68,6 +68,7 @@ class Runner:
     device: Device = None
     jobs: int = 1
     video: str | None = None  # The clips, for experiments that train on video
+    reduced: bool = False  # Use the smaller scale, in experiments that have one
     verbose: int = 0
 
     def __post_init__(self) -> None:

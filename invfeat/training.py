@@ -38,16 +38,17 @@ class Epochs:
         prepare: Callable[
             [Tensor], Tensor
         ] = torch.clone,  # Applied to many batches at once, before their steps
+        record: bool = True,  # On a GPU, replay the steps as a CUDA graph
     ) -> None:
         self.step, self.batch_size, self.random, self.prepare = step, batch_size, random, prepare
-        self._warm = False
+        self.record, self._warm = record, False
         self._recording: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
 
     def run(self, data: Tensor) -> None:
         "One pass over `data`, in a fresh order."
         block_size = self.batch_size * _STEPS_PER_BLOCK
         for rows in self.random.order(len(data)).split(block_size):
-            if data.is_cuda and self._warm and len(rows) == block_size:
+            if data.is_cuda and self.record and self._warm and len(rows) == block_size:
                 graph, block = self._recording or self._record(data[rows])
                 torch.index_select(data, 0, rows, out=block)
                 with _GRAPHS:

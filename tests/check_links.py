@@ -1,9 +1,14 @@
-"""Fail if a page of the built site links to a page, heading or picture that is not there."""
+"""Fail if a page of the built site links to a page, heading or picture that is not there, or shows stray output."""
 
+import re
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+
+STRAY = re.compile(
+    r"cell-output-stderr|cell-output-error|\d+%\||\w*Warning: |(?<![\w.])/(?:tmp|home|root|work|Users)/\w+"
+)
 
 
 class Page(HTMLParser):
@@ -20,6 +25,7 @@ class Page(HTMLParser):
 pages = {path.resolve(): Page(path) for path in Path(sys.argv[1]).rglob("*.html")}
 broken = []
 for path, page in pages.items():
+    broken += [f"{path.name}: stray {found!r}" for found in STRAY.findall(path.read_text(encoding="utf-8"))]
     for link in map(urlsplit, page.links):
         target = (path.parent / unquote(link.path)).resolve() if link.path else path
         if not link.scheme and not (
