@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 READY := .venv/.ready
 
-.PHONY: demo test coverage lint export outputs readme docs bench quarto
+.PHONY: demo test coverage lint export outputs readme docs bench gpu quarto
 
 demo: $(READY)  ## Learn features from bundled images and write invfeat-demo/index.html
 	$(BIN)/invfeat demo
@@ -40,6 +40,10 @@ bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if th
 	CUDA_VISIBLE_DEVICES= env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/cpu.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/breadth.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/gpu.py
+
+gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, then time them
+	$(BIN)/python tests/check_gpu.py
 	$(BIN)/python benchmarks/gpu.py
 
 # Without this check, nbdev would try to install Quarto with sudo.

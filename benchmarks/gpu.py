@@ -1,12 +1,16 @@
 """Time each job beside its peer and its floor on a CUDA GPU, in seconds. Name benchmarks to run only those."""
 
 import sys
+import tempfile
+from pathlib import Path
 
 import peers
 import torch
-from timing import capsule_steps, crops, labels_for, race, report
+from timing import RESULTS, capsule_steps, crops, labels_for, race, report
 
 import invfeat
+from invfeat import rbm_study
+from invfeat.runner import Cell, Runner
 
 
 def training():
@@ -69,8 +73,41 @@ def capsules():
     )
 
 
+def table1():
+    "Needs CIFAR-10 and STL-10."
+    tuned = rbm_study.tune(Runner("tune", RESULTS))
+    cells = [
+        Cell(name, rbm_study.accuracy, settings | {"test_on": rbm_study.BOTH})
+        for name, settings in tuned.items()
+        if name != "temporal"
+    ]
+
+    def run(jobs):
+        with tempfile.TemporaryDirectory() as folder:
+            Runner("table1", Path(folder), jobs=jobs).run(cells)
+
+    yield (
+        "Table I's five models from CIFAR-10",
+        race({"side by side": lambda: run(5), "in turn": lambda: run(1)}, rounds=2),
+    )
+
+
+def precision():
+    "The kernels' half-precision products must leave CIFAR-10's accuracy within 0.1 point."
+    features, times, accuracies = rbm_study.trained(0, torch.device("cuda"), n_iter=50), {}, []
+    for name, fused in ("invfeat", True), ("in float32", False):
+        features.set_params(fused=fused)
+        times |= race(
+            {name: lambda: accuracies.append(rbm_study.accuracy_of(features, "cifar10", "test")["cifar10"])},
+            rounds=1,
+        )
+    print("accuracies:", accuracies)
+    assert abs(accuracies[0] - accuracies[1]) <= 0.1
+    yield "Extract and classify CIFAR-10", times
+
+
 if __name__ == "__main__":
     if torch.cuda.is_available():
-        report("speed-gpu", [training, extraction, svm, capsules], sys.argv[1:])
+        report("speed-gpu", [training, extraction, svm, capsules, table1, precision], sys.argv[1:])
     else:
         print("There is no CUDA GPU, so the GPU rows were not measured.")

@@ -43,9 +43,7 @@ class CapsuleNetwork(nn.Module, Storable):
     def __init__(
         self,
         weights: list[Tensor],  # In the order of `Layers`
-        biases: list[
-            Tensor
-        ],  # An output bias for each capsule gives eq. 6 as written; a single one, the default
+        biases: list[Tensor],  # An output bias for each capsule gives eq. 6 as written
         pose_unit: Tensor,  # (pose,): the layers see poses in these units, so that degrees and logarithms learn alike
         activation: str,
         sharpness: float = 1.0,  # A gain on the generation units' input, so that they learn to tell near poses apart

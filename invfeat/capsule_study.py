@@ -72,7 +72,7 @@ def poses(runner: Runner) -> None:
 
 
 def ablations(runner: Runner) -> None:
-    "The paper's capsules, and the defaults with one departure undone, after five epochs each."
+    "The paper's capsules, and the defaults with one departure undone, after three epochs each."
     variants: dict[str, Record] = {
         "default": {},
         "no-consistency": {"consistency": 0},
@@ -81,7 +81,7 @@ def ablations(runner: Runner) -> None:
         "paper-adam": {"paper": True, "optimizer": "adam", "learning_rate": 0.01},
         "paper": {"paper": True},
     }
-    runner.run([Cell(name, pose_figures, settings | {"n_iter": 5}) for name, settings in variants.items()])
+    runner.run([Cell(name, pose_figures, settings | {"n_iter": 3}) for name, settings in variants.items()])
 
 # %% ../nbs/73_capsule_study.ipynb #cd20a262
 _SLOPES: dict[str, Callable[[Tensor], Tensor]] = {  # as a share of the greatest, from the unit's output

@@ -27,11 +27,8 @@ from .training import Epochs, Seed
 from .transforms import Transformation
 
 # %% ../nbs/22_capsules.ipynb #0aada4d7
-_EACH, _TOGETHER, _FLICKER = (
-    0.004,
-    0.04,
-    0.001,
-)  # weights of the consistency terms, chosen on held-out MNIST training images
+# Weights of the consistency terms, chosen on held-out MNIST training images.
+_EACH, _TOGETHER, _FLICKER = 0.004, 0.04, 0.001
 
 
 class TransformingAutoencoder(TransformerMixin, PairLearner):
@@ -42,12 +39,8 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         n_capsules: int = 30,
         *,
         pose: str
-        | Sequence[
-            str
-        ] = "translation",  # translation, rotation, scale, brightness, a list of them, or affine
-        limit: float
-        | Sequence[float]
-        | None = None,  # The largest change to train on; None for each one's default
+        | Sequence[str] = "translation",  # Or rotation, scale, brightness, a list of them, or affine
+        limit: float | Sequence[float] | None = None,  # The largest change to train on
         n_recognition: int = 40,  # Units in each capsule
         n_generation: int = 40,
         activation: str = "sigmoid",  # sigmoid, tanh, softsign or relu
@@ -303,9 +296,8 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         pairs = self._pairs(data[:: -(-len(data) // 1000)], random)
         max_weight = torch.stack([weight.abs().max() for weight in self.module_.parameters()]).max()
         error, largest = torch.stack([self._losses(pairs, self.family)[0], max_weight]).tolist()
-        if not (
-            math.isfinite(error) and largest < 300
-        ):  # sigmoids keep the error finite long after all is lost
+        # Sigmoids keep the error finite long after all is lost.
+        if not (math.isfinite(error) and largest < 300):
             raise FloatingPointError(
                 f"training diverged in epoch {len(self.history_) + 1}; lower the learning rate from "
                 f"{self.learning_rate:g}"

@@ -318,8 +318,7 @@ def decompress(
 def invariance(
     model: str,  # From `invfeat train` or `invfeat capsules`
     data: str | None = None,  # Images, video or "gratings" (default: the paper's line segments)
-    under: str
-    | None = None,  # translation, rotation, scale, brightness, contrast, blur or time; join several by commas
+    under: str | None = None,  # translation, rotation, scale, brightness, contrast, blur, time; with commas
     limit: float | None = None,  # The largest change
     images: int = 2000,  # The most images to use
     layers: str | None = None,  # hidden, pooled or presence; join several by commas

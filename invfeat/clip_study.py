@@ -148,7 +148,7 @@ def hash_figures(seed: int, device: torch.device, n: int, n_iter: int) -> Record
         projection = learn_projection(kept - kept.mean(0), 32, seed)
         codes[name] = [np.packbits((x - kept.mean(0)) @ projection > 0, 1) for x in (asked, kept)]
     return {
-        name: round(float((stories[nearest(*pair)[0]] == wanted[:, None]).float().mean()), 3)
+        name: round(float((stories[nearest(pair[0], pair[1])[0]] == wanted[:, None]).float().mean()), 3)
         for name, pair in codes.items()
     }
 

@@ -120,9 +120,8 @@ class PatchEncoder(nn.Module):
         self.width = pool * pool * code.width
 
     def forward(self, images: Tensor) -> Tensor:
-        images = (
-            images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
-        )  # a patch's rows become runs of memory
+        # A patch's rows become runs of memory.
+        images = images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
         patches = all_patches(images, self.size, self.stride)
         n, down, across = patches.shape[:3]
         rows, columns = (
@@ -131,7 +130,9 @@ class PatchEncoder(nn.Module):
         )
         if self.fused and (pooled := self._fused(images, torch.kron(rows, columns))) is not None:
             return root(pooled.flatten(1), self.power)
-        tile = (2**21 if images.is_cpu else 2**27) // max(self.code.weight.shape)  # patches
+        # A lone thread is fastest within its own cache; several need enough work to share.
+        values = 2**27 if not images.is_cpu else 2**21 if torch.get_num_threads() > 1 else 2**18
+        tile = values // max(self.code.weight.shape)  # patches
         tile_images, tile_rows = max(1, tile // (down * across)), max(1, tile // across)
         pooled = images.new_zeros(n, self.pool**2, self.code.width)
         for top in range(0, down, tile_rows):

@@ -56,8 +56,7 @@ def _map_errors(before: Tensor, after: Tensor, matrix: Tensor, size: Sequence[in
 def equivariance(
     model: Any,  # A torch module with feature maps, or a TransformingAutoencoder
     images: Any,
-    under: str
-    | None = None,  # translation, rotation, scale or affine; None is translation, or the capsules' own
+    under: str | None = None,  # translation (the default, but for capsules), rotation, scale or affine
     layers: Sequence[str] | None = None,
     *,
     preprocess: Callable[[Tensor], Tensor] | None = None,  # As for `invariance`; it must not crop or resize

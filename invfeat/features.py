@@ -81,8 +81,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         threshold: float | Sequence[float] = 0.5,  # The soft encoder's α, or several
         stride: int = 1,
         pool: int = 2,  # Regions along each side: 2 gives quadrants
-        pool_sigma: float
-        | None = None,  # 0 gives regions hard edges; None is 0.4 for the soft encoder, else 0
+        pool_sigma: float | None = None,  # 0 for hard edges; None is 0.4 for the soft encoder, else 0
         pool_neighbours: float = 0.0,  # Sigma of the pooling over a topographic RBM's grid; 0 for none
         power: float | None = None,  # Exponent after pooling; None is 1 for the sigmoid, else 0.5
         grey: bool = False,  # Drop colour. Grey arrays give a grey model anyway

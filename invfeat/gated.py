@@ -241,8 +241,10 @@ class GatedRBM(PairLearner):
             [0.05 * random.normal(n, self.n_factors) for n in (pixels, pixels, self.n_components)],
             [data.mean().logit(1e-3).repeat(pixels), data.new_zeros(self.n_components)],
         )
-        self.length_, power = 1.0, pixels * float(data.norm()) ** 2 / data.numel()
-        self.learning_rate_ = self.learning_rate or 1 / max(power, 10)
+        # The brightest pairs decide what is stable, so each counts by its own power.
+        power = self._pairs(data[:: -(-len(data) // 1000)], random).square().sum(2)
+        typical = float(power.square().sum() / power.sum().clamp(min=1e-6))
+        self.length_, self.learning_rate_ = 1.0, self.learning_rate or 1 / max(typical, 12)
         self.velocity_ = [torch.zeros_like(parameter) for parameter in self.module_.parameters()]
 
     def _pairs(self, data: Tensor, random: Randomness) -> Tensor:

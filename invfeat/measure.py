@@ -91,16 +91,11 @@ def invariance(
     under: Change | Sequence[Change] | None = None,  # A name or a function; several are summed
     layers: Sequence[str] | None = None,  # Names as in `named_modules`; None picks some
     *,
-    preprocess: Callable[[Tensor], Tensor]
-    | None = None,  # The network's own, given float batches from 0 to 1
-    size: int
-    | tuple[int, int]
-    | None = None,  # What to show the model; None is the first image's size, or for files at most 256
+    preprocess: Callable[[Tensor], Tensor] | None = None,  # The network's own; given floats from 0 to 1
+    size: int | tuple[int, int] | None = None,  # What the model sees; None is the first image's size
     limit: float | Sequence[float] | None = None,  # The largest change, in pixels of the image as shown
-    amounts: Sequence[float]
-    | None = None,  # For a function: call it as `under(images, amount)`, not `under(images)`
-    border: str
-    | None = None,  # crop, or what lies outside: zeros, border or reflection. None picks; see Stimuli
+    amounts: Sequence[float] | None = None,  # Call a function as `under(images, amount)` for each
+    border: str | None = None,  # crop, or what lies outside: zeros, border or reflection; None picks
     background: Any = None,  # Images, or "gratings", to set the thresholds on, in place of the stimuli themselves
     max_images: int | None = None,  # Use only this many of the images, evenly spread
     top: float = 0.1,  # The share of a layer's units that make its score

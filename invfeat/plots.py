@@ -84,9 +84,7 @@ def plot_filters(
 
 # %% ../nbs/60_plots.ipynb #f154e431
 def plot_rows(
-    rows: dict[
-        str, Any
-    ],  # A label, and its images: (n, height, width) or (n, height, width, channels), from 0 to 1
+    rows: dict[str, Any],  # A label and its images, from 0 to 1, with any channels last
 ) -> Figure:
     "Rows of images to compare, such as input, target and output."
     stacks = [images.reshape(*images.shape[:3], -1) for images in map(as_numpy, rows.values())]
@@ -135,9 +133,7 @@ def plot_confusion(counts: Any, classes: Sequence[Any]) -> Figure:
 
 # %% ../nbs/60_plots.ipynb #6c435297
 def plot_curves(
-    curves: dict[
-        str, dict[str, Sequence[Any]]
-    ],  # For each panel's x label, each line's name and (x, y), or (x, y, error)
+    curves: dict[str, dict[str, Sequence[Any]]],  # By x label, then by line: (x, y) or (x, y, error)
     ylabel: str,
     **options: Any,  # For `Axes.set`
 ) -> Figure:

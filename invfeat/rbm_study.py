@@ -30,6 +30,7 @@ from .inputs import as_tensor, pick_device
 from .rbm import RBM
 from .runner import Cell, Record, Runner
 from .store import fingerprint
+from .svm import LinearSVM
 from .video import MotionSample, sample_motion
 
 # %% ../nbs/71_rbm_study.ipynb #1b6b4592
@@ -88,14 +89,19 @@ def trained(
 
 
 def accuracy_of(
-    features: PatchFeatures, name: str, split: str, flips: bool = False, labelled: int | None = None
+    features: PatchFeatures,
+    name: str,
+    split: str,
+    flips: bool = False,
+    labelled: int | None = None,
+    C: float | None = None,
 ) -> Record:
     "The accuracy of fitted features on one data set, and the C that was chosen."
     with _LOADING:
         data = _images(name, split, pick_device(features.device))
     if labelled and data.y_train is not None:
         data = replace(data, x_train=data.x_train[:labelled], y_train=data.y_train[:labelled])
-    outcome = evaluate(ImageClassifier(features, flips=flips), data)
+    outcome = evaluate(ImageClassifier(features, LinearSVM(C, device=features.device), flips), data)
     return {name: round(outcome.accuracy, 2), f"{name} C": round(outcome.classifier.svm_.C_, 2)}
 
 
@@ -106,6 +112,7 @@ def accuracy(
     split: str = "test",
     flips: bool = False,
     labelled: int | None = None,  # Train the classifier on only this many images
+    C: float | None = None,  # None chooses it on held-out training images
     **settings: Any,
 ) -> Record:
     "Train features, and classify each data set with them."
@@ -119,7 +126,7 @@ def accuracy(
         for name, value in entry.items()
     }
     for name in test_on:
-        result |= accuracy_of(features, name, split, flips, labelled)
+        result |= accuracy_of(features, name, split, flips, labelled, C)
     return result
 
 # %% ../nbs/71_rbm_study.ipynb #8dfa9a6c
@@ -327,9 +334,11 @@ def pooling(runner: Runner) -> dict[str, Record]:
 def best(runner: Runner) -> None:
     "The leading recipes, on the test sets."
     ladder = steps(runner.sibling("steps")) | pooling(runner.sibling("pooling"))
-    ladder["default-pool3"] = ladder["default"] | {"flips": True, "pool": 3}
+    # The search for C is a third of these two cells' cost, and validation chose about 30 for their like.
+    ladder["default-3200"] = ladder["default"] | {"flips": True, "n_components": 3200, "C": 30}
+    ladder["thresholds"] = ladder["thresholds"] | {"C": 30}
     plan = [(step, seed, BOTH) for step in ("recipe", "pool3-4000") for seed in SEEDS]
-    plan += [("flips", 0, BOTH), ("thresholds", 0, ["cifar10"]), ("default-pool3", 0, ["cifar10"])]
+    plan += [("flips", 0, BOTH), ("default-3200", 0, ["cifar10"]), ("thresholds", 0, ["cifar10"])]
     runner.run(
         [
             Cell(f"{step}-{seed}", accuracy, ladder[step] | {"test_on": tests}, seed)

@@ -87,9 +87,8 @@ class Runner:
             [cell for cell in my_share(cells) if not self._finished(cell)],
             pick_device(self.device),
         )
-        if (
-            self.jobs > 1
-        ):  # torch loads its GPU linear algebra on first use, and fails if two threads do so at once
+        # torch loads its GPU linear algebra on first use, and fails if two threads do so at once.
+        if self.jobs > 1:
             torch.linalg.eigh(torch.eye(2, device=device))
         pool = ThreadPoolExecutor(self.jobs)
         try:

@@ -30,7 +30,7 @@ def smooth_noise(n: int, side: int = 28, sigma: float = 2.0, seed: int = 0) -> T
     random = _random(seed)
     noise = Blur()(random.normal(n, 1, side, side), torch.tensor([[sigma]]))
     brightness, contrast = random.uniform(2, n, 1, 1, 1)
-    return (0.8 * brightness + (0.1 + 0.3 * contrast) * noise / noise.std()).clamp(0, 1)
+    return torch.clamp(0.8 * brightness + (0.1 + 0.3 * contrast) * noise / noise.std(), 0, 1)
 
 
 def random_blobs(n: int, side: int = 28, seed: int = 0) -> Tensor:

@@ -76,8 +76,7 @@ class Photos(Stimuli):
         channels: int,
         family: Transformation,
         border: str = "crop",  # crop, or what lies outside: zeros, border or reflection
-        size: tuple[int, int]
-        | None = None,  # What the model is shown; by default the first image, less the crop
+        size: tuple[int, int] | None = None,  # What the model sees; None is the first image, cropped
         max_side: int | None = None,  # Larger images are reduced to this as they are read
         device: torch.device = _CPU,
         most: int | None = None,  # Use only this many of the images, evenly spread

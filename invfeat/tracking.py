@@ -27,7 +27,8 @@ def frames_of(source: Any) -> Iterator[Any]:
         source = resolve(source, need_motion=Path(source).expanduser().is_file())
     if clips := video_files(source, need_motion=True):
         return (frame for clip in clips for frame in read_frames(clip))
-    return iter(source)
+    frames: Iterator[Any] = iter(source)
+    return frames
 
 
 def as_frame(frame: Any, channels: int | None = None) -> Tensor:

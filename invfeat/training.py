@@ -35,9 +35,7 @@ class Epochs:
         step: Callable[[Tensor], None],
         batch_size: int,
         random: Randomness,
-        prepare: Callable[
-            [Tensor], Tensor
-        ] = torch.clone,  # Applied to many batches at once, before their steps
+        prepare: Callable[[Tensor], Tensor] = torch.clone,  # Applied to many batches at once
         record: bool = True,  # On a GPU, replay the steps as a CUDA graph
     ) -> None:
         self.step, self.batch_size, self.random, self.prepare = step, batch_size, random, prepare

@@ -317,9 +317,8 @@ class Affine(Transformation):
         # A change that multiplies every pose multiplies their mean.
         start, end = (self.change((weights * poses).sum(1)) for poses in (before, after))
         cofactors = torch.linalg.cross(start.roll(-1, 1), start.roll(-2, 1))
-        inverse = cofactors.mT / (start[:, :1] * cofactors[:, :1]).sum(
-            2, keepdim=True
-        )  # `inv` would wait for the GPU
+        # `inv` would wait for the GPU.
+        inverse = cofactors.mT / (start[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)
         return self.change(self.coordinates(end @ inverse))
 
     def check(self, change: Any, n: int) -> Tensor:

@@ -52,7 +52,10 @@ def _pieces(n: int, side: int) -> Tensor:
 
 def _pictures(*titles: str) -> tuple[list[Any], Any]:
     "Empty pictures, and a row that shows them under their titles."
-    images = [ui.Image(layout={"object_fit": "contain", "align_self": "flex-start"}) for _ in titles]
+    images = [
+        ui.Image(layout={"object_fit": "contain", "align_self": "flex-start", "border": "1px solid #bbb"})
+        for _ in titles
+    ]
     return images, _row(
         *(
             ui.VBox([ui.Label(title), image], layout={"margin": "0 8px 0 0"})
@@ -121,8 +124,7 @@ _AXES = {
 
 # %% ../nbs/04_widgets.ipynb #42b78120
 def filters(
-    models: dict[str, Any]
-    | None = None,  # Fitted PatchFeatures by name; by default the shipped one of each method
+    models: dict[str, Any] | None = None,  # Fitted PatchFeatures by name; by default the shipped ones
 ) -> Any:
     "Browse a map of filters, with each one's optimal stimulus and response curves."
     known = models or {
@@ -208,7 +210,11 @@ def invariance(
         name: r.topk(min(len(r), int(len(r) * RATE) + 2), 0).values[-2:].mean(0)
         for name, r in responses.items()
     }
-    lively = (responses[last := list(responses)[-1]] > thresholds[last]).sum(1).argsort(descending=True)
+    # Start with the images that have most to see and most units firing.
+    last = list(responses)[-1]
+    lively = (
+        (responses[last] > thresholds[last]).sum(1).clamp(max=30) * pictures.flatten(2).std(2).mean(1)
+    ).argsort(descending=True)
     layer, which = (
         ui.Dropdown(options=list(responses), value=last, description="layer"),
         ui.IntSlider(max=len(pictures) - 1, description="image"),
@@ -239,20 +245,19 @@ def invariance(
 
 _STATES = torch.tensor([[0.95, 0.95, 0.95], [0.6, 0.6, 0.6], [0.85, 0.15, 0.15], [0.0, 0.45, 0.2]])
 
-# %% ../nbs/04_widgets.ipynb #b94da899
+# %% ../nbs/04_widgets.ipynb #c143e49d
 def training(
-    images: Any = None,  # To cut 8x8 patches from; by default scikit-learn's photos
+    images: Any = None,  # To cut grey 8x8 patches from; by default scikit-learn's photos
 ) -> Any:
     "An RBM's filters, forming as it trains."
-    if images is None:
-        patches = _pieces(15_000, 8)
-    else:
-        patches = (
-            PatchFeatures(patch_size=8, n_patches=15_000, device="cpu").sample(resolve(images)).flatten(0, -4)
-        )
-    white = Whitener.fit(patches.flatten(1), 1.0)(patches.flatten(1)).chunk(5)
+    source = load_sample_images().images if images is None else resolve(images)
+    patches = PatchFeatures(patch_size=8, n_patches=15_000, grey=True, max_side=640, device="cpu").sample(
+        source
+    )
+    rows = patches.reshape(-1, 64)[Randomness(_CPU, 0).order(patches.numel() // 64)]
+    white = Whitener.fit(rows, 1.0)(rows).tensor_split(5)
     method, status = ui.Dropdown(options=["topo2d", "topo1d", "regular"], description="method"), ui.Label()
-    play, ((sheet,), row) = ui.Play(max=1000, interval=120), _pictures("filters")
+    play, ((sheet,), row) = ui.Play(max=1000, interval=100), _pictures("filters")
     rbm = RBM()
 
     def draw() -> None:
@@ -267,7 +272,7 @@ def training(
                 device="cpu",
             )
         done = len(rbm.partial_fit(white[play.value % 5]).history_)
-        sheet.value = png(mosaic(rbm.components_.reshape(-1, *patches.shape[1:]), rbm.grid), 430)
+        sheet.value = png(mosaic(rbm.components_.reshape(-1, 8, 8, 1), rbm.grid), 430)
         status.value = f"{30 * done:,} batches, reconstruction error {rbm.history_[-1]['error']:.3f}"
 
     return _live(draw, [method, play], row, status)

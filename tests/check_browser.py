@@ -87,9 +87,10 @@ def widgets(browser):
         try:
             while socket.socket().connect_ex(("127.0.0.1", port)) and lab.poll() is None:
                 time.sleep(0.2)
-            page = browser.new_page(viewport={"width": 1150, "height": 2400})
+            page = browser.new_page(viewport={"width": 1300, "height": 2400})
             page.goto(f"http://127.0.0.1:{port}/lab/tree/play.ipynb?token={token}")
             page.get_by_text("| Idle").wait_for(timeout=120_000)
+            page.add_style_tag(content="#react-toastify-container { display: none }")
             for index, name in enumerate(names):
                 page.locator(".jp-Cell .cm-content").nth(index).click()
                 page.keyboard.press("Control+Enter")

@@ -52,8 +52,8 @@ def check_step_kernels():
 def check_extraction_kernels():
     for settings in (
         {"encoder": "sigmoid", "patch_size": 8},
-        {"encoder": "soft", "pool": 3, "stride": 2},
-        {"encoder": "soft", "patch_size": 3, "grey": True},
+        {"encoder": "soft", "pool": 3, "stride": 2, "pool_sigma": 0, "threshold": [0.5, 1]},
+        {"encoder": "soft", "patch_size": 3, "grey": True, "pool": 1},
     ):
         features = invfeat.PatchFeatures(
             invfeat.RandomPatches(70), n_patches=2000, device=DEVICE, random_state=0, **settings
@@ -143,6 +143,16 @@ def check_capsules():
         assert diagnose(model, digits).error < model.history_[0]["error"]
 
 
+def check_gated():
+    digits = load_digits().images / 16
+    for region in None, 6:
+        model = invfeat.GatedRBM(8, n_factors=20, region=region, n_iter=5, random_state=0).fit(digits)
+        on_gpu = model.analogy(digits, digits, digits)
+        assert_close(
+            on_gpu, model.set_params(device="cpu").analogy(digits, digits, digits), atol=1e-3, rtol=0
+        )
+
+
 def check_invariance():
     network = torch.nn.Sequential(torch.nn.Conv2d(3, 50, 5), torch.nn.AvgPool2d(3, 1)).double()
     features = invfeat.PatchFeatures(invfeat.RBM(50, n_iter=2), n_patches=2000).fit(CROPS)
@@ -164,6 +174,7 @@ if __name__ == "__main__":
             check_svm_and_files,
             check_capsules,
             check_invariance,
+            check_gated,
         ]
     failed = 0
     for check in checks:
