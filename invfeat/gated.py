@@ -48,8 +48,9 @@ class GatedMachine(nn.Module, Storable):
 class Given:
     "The RBM that a gated machine becomes when x is known."
 
-    def __init__(self, machine: GatedMachine, x: Tensor) -> None:
+    def __init__(self, machine: GatedMachine, x: Tensor, largest_step: float = 0.01) -> None:
         self.machine, self.x, self.fx = machine, x, affine(x, machine.weights[0])
+        self.largest_step = largest_step
 
     def parameters(self) -> Iterator[nn.Parameter]:
         "Wx, Wy, Wh, by and bh."
@@ -81,10 +82,12 @@ class Given:
         fy, fh = affine(ys, Wy), affine(hs, Wh)
         data, model = (fy * fh).split(len(y))
         changes = affine(self.x.T, data - model), affine(ys.T, signed * fh), affine(hs.T, signed * fy)
-        for weight in parameters[:3]:
-            weight.mul_(1 - rule.learning_rate * rule.weight_decay)
-        for parameter, change in zip(parameters, [*changes, (y - y_model).sum(0), (h - h_model).sum(0)]):
-            parameter.add_(change, alpha=rule.learning_rate / len(y))
+        step = rule.learning_rate / len(y)
+        for weight, change in zip(parameters, changes):
+            allowed = (self.largest_step * weight.norm() / (change.norm() + 1e-12)).clamp(max=step)
+            weight.mul_(1 - rule.learning_rate * rule.weight_decay).addcmul_(change, allowed)
+        for bias, change in zip(parameters[3:], [y - y_model, h - h_model]):
+            bias.add_(change.sum(0), alpha=step)
 
 # %% ../nbs/85_gated.ipynb #a4591b6e
 class GatedRBM(PairLearner):
@@ -270,10 +273,11 @@ class GatedRBM(PairLearner):
     def _review(self, data: Tensor, random: Randomness) -> dict[str, float]:
         x, y = self._pairs(data[:: -(-len(data) // 1000)], random).unbind(1)
         given = Given(self.module_, x)
-        if not float(torch.stack([weight.abs().max() for weight in self.module_.weights]).max()) < 100:
+        error = float((given.visible(given.hidden(y)) - y).square().sum(1).mean())
+        if not error < y.shape[1] * (2 * float(y.var(correction=0)) + 0.01):  # far worse than a plain grey
             raise FloatingPointError(
                 f"training diverged in epoch {len(self.history_) + 1}; lower the learning rate from "
                 f"{self.learning_rate_:g}"
             )
         self.length_ = float(given.agreement(y).norm(dim=1).mean())
-        return {"error": float((given.visible(given.hidden(y)) - y).square().sum(1).mean())}
+        return {"error": error}

@@ -157,7 +157,7 @@ def random_image_figures(
 def random_images(runner: Runner) -> None:
     "Capsules trained on nothing but random images."
     grid = [*itertools.product(_RANDOM, (10, 30, 60)), ("digits", 30)]
-    shared = {"characters": _characters(), "n_iter": 8}
+    shared = {"characters": _characters(), "n_iter": 6}
     runner.run(
         [
             Cell(f"{source}-{n}", random_image_figures, shared | {"source": source, "n_capsules": n})

@@ -267,7 +267,7 @@ def scaled(runner: Runner, settings: Record, units: int = 225) -> Record:
 def sizes(runner: Runner) -> None:
     "Fig. 9: CIFAR-10 accuracy against the number of units, trained on video."
     best = tune(runner.sibling("tune"))
-    grid = itertools.product((64, 225, 625) if runner.reduced else (225, 400, 625, 900, 1225), best)
+    grid = itertools.product((64, 144, 400) if runner.reduced else (225, 400, 625, 900, 1225), best)
     runner.run(
         [
             on_video(runner, f"{name}-{units}", accuracy, scaled(runner, sized(best[name], units), units))
