@@ -261,7 +261,9 @@ def table1(runner: Runner) -> None:
 
 def scaled(runner: Runner, settings: Record, units: int = 225) -> Record:
     "The settings or, with `--reduced`, fewer units, a tenth of the paper's epochs and a fifth of the labels."
-    return sized(settings, units) | {"n_iter": 30, "labelled": 10_000} if runner.reduced else settings
+    # A low rate that won over 300 epochs would leave its method half trained, so all get the highest tried.
+    smaller = {"n_iter": 30, "learning_rate": 0.03, "labelled": 10_000}
+    return sized(settings, units) | smaller if runner.reduced else settings
 
 
 def sizes(runner: Runner) -> None:
