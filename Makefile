@@ -32,8 +32,10 @@ outputs: export  ## Rerun the notebooks and store their pictures and tables
 readme: $(READY) quarto  ## Regenerate README.md from nbs/index.ipynb
 	$(BIN)/nbdev-readme
 
+# Quarto loads jQuery from the web for any HTML output. Our tables need none, and the site must work offline.
 docs: $(READY) quarto  ## Build the site in _docs
 	$(BIN)/nbdev-docs
+	perl -0pi -e 's{<script (src="https://cdn|type="application/javascript">define).*?</script>}{}gs' _docs/*.html
 
 # A forced OpenBLAS kernel would slow the peers.
 bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if there is one

@@ -36,26 +36,26 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
 
     def __init__(
         self,
-        n_capsules: int = 30,
+        n_capsules: int = 30,  # Each has a presence and a pose
         *,
         pose: str
         | Sequence[str] = "translation",  # Or rotation, scale, brightness, a list of them, or affine
         limit: float | Sequence[float] | None = None,  # The largest change to train on
         n_recognition: int = 40,  # Units in each capsule
-        n_generation: int = 40,
+        n_generation: int = 40,  # Units in each capsule that draw
         activation: str = "sigmoid",  # sigmoid, tanh, softsign or relu
         init: str = "normalised",  # normalised (eq. 8) or heuristic
         output: str = "summed",  # summed, or paper for eq. 6 as written
         optimizer: str = "adam",  # adam, or sgd at a constant rate
-        learning_rate: float = 0.02,
+        learning_rate: float = 0.02,  # Adam's at its peak, or SGD's
         consistency: float = 1.0,  # Weight of the agreement between the two images' capsules; 0 for eq. 7 alone
         jitter: float = 0.5,  # Share of the inputs that are transformed too
         n_iter: int = 40,  # Epochs
-        batch_size: int = 100,
+        batch_size: int = 100,  # Images in a batch
         border: str = "zeros",  # What a change brings into view: zeros, border or reflection
         grey: bool = False,  # Drop colour. Grey arrays give a grey model anyway
         max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
-        random_state: Seed = None,
+        random_state: Seed = None,  # The same seed gives the same model
         device: Device = None,  # None is the best available
         verbose: int = 0,  # Show a progress bar
     ) -> None:

@@ -71,7 +71,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self,
         dictionary: Any = None,  # What learns the filters; None is an RBM of 1,600 units
         *,
-        patch_size: int = 7,
+        patch_size: int = 7,  # Side of a patch, in pixels
         n_patches: int = 50_000,  # Patches to train on; from video, a fifth as many sequences at most
         whitening: float = 0.3,  # The ε of ZCA
         noise: float | None = None,  # Added to a patch's variance; None is 100 for the soft encoder, else 10
@@ -79,7 +79,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         blur_when: str = "after",  # before, after or always
         encoder: str = "soft",  # soft, sigmoid or triangle
         threshold: float | Sequence[float] = 0.5,  # The soft encoder's α, or several
-        stride: int = 1,
+        stride: int = 1,  # Pixels between patches when extracting
         pool: int = 2,  # Regions along each side: 2 gives quadrants
         pool_sigma: float | None = None,  # 0 for hard edges; None is 0.4 for the soft encoder, else 0
         pool_neighbours: float = 0.0,  # Sigma of the pooling over a topographic RBM's grid; 0 for none

@@ -97,20 +97,20 @@ class GatedRBM(PairLearner):
         self,
         n_components: int = 64,  # Mapping units
         *,
-        n_factors: int = 200,
+        n_factors: int = 200,  # Pairs of filters
         pose: str | Sequence[str] = "translation",  # The transformation that makes the pairs, as for capsules
         limit: float | Sequence[float] | None = None,  # The largest change; None for the default
         region: int | None = None,  # Side of a local region; None for the whole image
         spread: int = 4,  # How often regions share their evidence with their neighbours
         learning_rate: float | None = None,  # None picks one that is stable for images this bright
-        momentum: float = 0.9,
-        weight_decay: float = 0.0001,
+        momentum: float = 0.9,  # The share of the last step that is repeated
+        weight_decay: float = 0.0001,  # How fast the weights shrink towards 0
         n_iter: int = 40,  # Epochs
-        batch_size: int = 100,
+        batch_size: int = 100,  # Images in a batch
         border: str = "zeros",  # What a change brings into view: zeros, border or reflection
         grey: bool = False,  # Drop colour
         max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
-        random_state: Seed = None,
+        random_state: Seed = None,  # The same seed gives the same model
         device: Device = None,  # None is the best available
         verbose: int = 0,  # Show a progress bar
     ) -> None:

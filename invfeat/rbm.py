@@ -69,9 +69,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         sample_visible: bool | None = None,  # Sample reconstructions; None does if binary or persistent
         sparsity: float | None = 0.01,  # Target mean activation, or None
         sparsity_strength: float = 0.03,  # How hard the hidden biases are pulled towards it
-        weight_decay: float = 0.002,
-        momentum: float = 0.0,
-        random_state: Seed = None,
+        weight_decay: float = 0.002,  # How fast the weights shrink towards 0
+        momentum: float = 0.0,  # The share of the last step that is repeated
+        random_state: Seed = None,  # The same seed gives the same model
         device: Device = None,  # None is the best available
         fused: bool | None = None,  # On a GPU, use the Triton kernels; None does for large jobs
         verbose: int = 0,  # Show a progress bar

@@ -76,9 +76,6 @@ class SVMSolver:
             length = _line_search(w, direction, slack, gain, cost)
             w += length * direction
             slack -= length * gain
-        warnings.warn(
-            f"the SVM did not converge in {max_iter} iterations at C={C:g}", ConvergenceWarning, stacklevel=2
-        )
         return w, max_iter
 
     def scores(self, w: Tensor) -> Tensor:
@@ -122,7 +119,7 @@ class LinearSVM(ClassifierMixin, Model):
         C: float | None = None,  # Weight of the mean loss; None chooses it on held-out training rows
         *,
         tol: float = 1e-4,  # The objective ends within this fraction of its minimum
-        max_iter: int = 5000,
+        max_iter: int = 5000,  # The most iterations for one value of C
         copy: bool = True,  # False lets `fit` overwrite float32 features, and halves the memory
         random_state: Seed = 0,  # Which rows are held out
         device: Device = None,  # None is the best available
@@ -161,6 +158,9 @@ class LinearSVM(ClassifierMixin, Model):
                 else self._search(solver, signs, labels, groups)
             )
             w, iterations = solver.solve(signs, self.C_, start, self.tol, self.max_iter)
+            if iterations == self.max_iter:
+                message = f"the SVM did not converge in {iterations} iterations at C={self.C_:g}"
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
             coef = w[:, :-1] / spread
             self.coef_, self.intercept_ = coef.cpu().numpy(), (w[:, -1] - coef @ mean).cpu().numpy()
             self.n_iter_ = max(1, iterations)

@@ -266,7 +266,8 @@ def training(
             rbm = RBM(
                 144,
                 method=method.value,
-                learning_rate=0.02,
+                learning_rate=0.1,
+                sparsity=0.02,
                 sparsity_strength=3,
                 random_state=0,
                 device="cpu",

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 STRAY = re.compile(
-    r"cell-output-stderr|cell-output-error|\d+%\||\w*Warning: |(?<![\w.])/(?:tmp|home|root|work|Users)/\w+"
+    r"cell-output-stderr|cell-output-error|<script src=.http|\d+%\||\w*Warning: |(?<![\w.])/(?:tmp|home|root|work|Users)/\w+"
 )
 
 

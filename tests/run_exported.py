@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 NOTEBOOKS = Path(__file__).resolve().parents[1] / "nbs"
-SKIPPED = re.compile(r"^#\| *(exports?|slow|eval: false|default_exp \w+) *$", re.MULTILINE)
+SKIPPED = re.compile(r"^#\| *(export[si]?|slow|eval: false|default_exp \w+) *$", re.MULTILINE)
 
 
 def run(path):
