@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .kernels import Randomness, affine
+from .kernels import Randomness, add_product, affine
 from .store import Storable
 
 # %% ../nbs/12_boltzmann.ipynb #21ac940c
@@ -84,12 +84,12 @@ def update(
     "Eq. 5, with weight decay and sparsity, applied in place to W, a and b."
     weight, visible_bias, hidden_bias = parameters
     rate, decay, target, strength = rule
-    step = rate / len(v)
-    pairs = affine(torch.cat([v, -v_model]).T, torch.cat([h, h_model]))  # both phases in one product
-    weight.mul_(1 - rate * decay).add_(pairs, alpha=step)
-    visible_bias.add_((v - v_model).sum(0), alpha=step)
-    hidden_bias.add_(h.sum(0), alpha=step * (1 - strength)).sub_(h_model.sum(0), alpha=step)
-    hidden_bias.add_(rate * strength * target)
+    step, ones = rate / v.shape[0], v.new_ones(v.shape[0])  # a product with these sums over the batch
+    add_product(weight, v.T, h, step, 1 - rate * decay)
+    add_product(weight, v_model.T, h_model, -step)
+    visible_bias.addmv_((v - v_model).T, ones, alpha=step)
+    hidden_bias.addmv_(h.T, ones, alpha=step * (1 - strength)).addmv_(h_model.T, ones, alpha=-step)
+    hidden_bias.add_(ones[0], alpha=rate * strength * target)
 
 # %% ../nbs/12_boltzmann.ipynb #f63ff213
 class Machine(Protocol):
@@ -143,8 +143,8 @@ class ContrastiveDivergence:
     def gibbs(self, h: Tensor) -> tuple[Tensor, Tensor]:
         "The end of a chain that starts from the hidden probabilities `h`."
         for _ in range(self.gibbs_steps):
-            v = self.machine.visible(self.random.coins(h).to(h.dtype), self.product)
+            v = self.machine.visible(self.random.heads(h), self.product)
             if self.sample_visible:
-                v = self.machine.sample_visible(v, self.random).to(h.dtype)
+                v = self.machine.sample_visible(v, self.random)
             h = self.machine.hidden(v, self.product)
         return v, h

@@ -8,11 +8,10 @@ __all__ = ['Filter', 'gaussian_filter', 'trace_filter', 'grid_shape']
 # %% ../nbs/10_filters.ipynb #57f4818e
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .inputs import check_choice, check_count, check_number
 
@@ -34,10 +33,20 @@ class Filter(nn.Module):
 
     def forward(self, x: Tensor, dim: int = -1) -> Tensor:
         moved = x.movedim(dim, 0)
-        table = moved.reshape(len(self.neighbours), -1).contiguous()
-        weights = self.weights.to(x.dtype)
-        mixed = functional.embedding_bag(self.neighbours, table, mode="sum", per_sample_weights=weights)
+        mixed = self.for_rows(x.dtype)(moved.reshape(len(self.neighbours), -1))
         return mixed.view(moved.shape).movedim(0, dim)
+
+    def for_rows(self, dtype: torch.dtype = torch.float32) -> Callable[[Tensor], Tensor]:
+        "The filter as a function of a matrix with a row for each position, cheap enough to call at every step."
+        neighbours, weights = self.neighbours.flatten(), self.weights.flatten().to(dtype)
+        starts = torch.arange(0, len(neighbours), self.neighbours.shape[1], device=neighbours.device)
+
+        def mix(table: Tensor) -> Tensor:
+            if not table.is_contiguous():
+                table = table[None].contiguous()[0]  # torch transposes a plain matrix on one core only
+            return torch.embedding_bag(table, neighbours, starts, per_sample_weights=weights)[0]
+
+        return mix
 
 # %% ../nbs/10_filters.ipynb #4f70117c
 def gaussian_filter(

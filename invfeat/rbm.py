@@ -9,6 +9,7 @@ __all__ = ['PAPER_SIGMA', 'GRID_AXES', 'SEQUENCE_METHODS', 'RBM']
 import copy
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -244,18 +245,29 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         if self.method == "regular" or sigma == 0:
             return None
         if self.grid:
-            return gaussian_filter(self.grid, sigma or 0, self.border).to(data.device, torch.float32)
+            over_units = gaussian_filter(self.grid, sigma or 0, self.border).to(data.device).for_rows()
+            return lambda h: over_units(h.T).T
         frames = data.shape[1]
         over_time = (
             trace_filter(frames, self.delta)
             if self.method == "trace"
             else gaussian_filter([frames], sigma or 0, "nearest")
         )
-        over_time.to(data.device, torch.float32)
-        return lambda h: over_time(h.view(frames, -1), dim=0).view_as(h)
+        over_frames = over_time.to(data.device).for_rows()
+        return lambda h: over_frames(h.view(frames, -1)).view_as(h)
+
+    def _train(self, data: Tensor, until: int, checkpoint: Path | None = None) -> None:
+        weight = self.module_.to(data.device).weight
+        if (
+            data.is_cpu
+        ):  # the downward pass sums the filters of the units that are on, so each is kept in one piece
+            weight.data = weight.T.contiguous().T
+        with torch.inference_mode(data.is_cpu):  # spares each small operation some bookkeeping
+            super()._train(data, until, checkpoint)
+        weight.data = weight.contiguous()
 
     def _epochs(self, data: Tensor, random: Randomness) -> Epochs:
-        machine, frames = self.module_.to(data.device), data.shape[1] if data.ndim == 3 else 1
+        machine, frames = self.module_, data.shape[1] if data.ndim == 3 else 1
         batch_size = max(1, self.batch_size // frames)
         if self.persistent:
             if self.chains_ is None or len(self.chains_) < batch_size * frames:

@@ -12,7 +12,7 @@ BUGS = [  # the notebook, right code, and wrong code
     ("10_filters", "kernel / kernel.sum() * counted", "kernel * counted"),
     ("10_filters", "weights[:, 1:] *= delta", "weights *= delta"),
     ("11_patches", "(variances + epsilon).rsqrt()", "(variances + epsilon).sqrt()"),
-    ("12_boltzmann", "torch.cat([v, -v_model])", "torch.cat([v, v_model])"),
+    ("12_boltzmann", "h_model, -step)", "h_model, step)"),
     ("12_boltzmann", "1 - rate * decay", "1 + rate * decay"),
     ("14_encoders", "in (down, across)", "in (across, down)"),
     ("14_encoders", "region - 0.5", "region"),
