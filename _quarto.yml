@@ -43,6 +43,6 @@ website:
         contents: [76_experiments.ipynb, 70_runner.ipynb, 71_rbm_study.ipynb, 72_invariance_study.ipynb,
                    73_capsule_study.ipynb, 74_proposal_study.ipynb, 75_clip_study.ipynb]
       - section: Machinery
-        contents: [50_inputs.ipynb, 51_training.ipynb, 52_kernels.ipynb, 53_fused.ipynb, 54_workers.ipynb,
-                   55_pairs.ipynb, 60_plots.ipynb, 61_report.ipynb, 62_capsule_plots.ipynb, 63_sketches.ipynb,
-                   69_extraction.ipynb, 77_demo.ipynb, 79_package.ipynb]
+        contents: [50_inputs.ipynb, 51_training.ipynb, 52_kernels.ipynb, 56_waves.ipynb, 53_fused.ipynb,
+                   54_workers.ipynb, 55_pairs.ipynb, 60_plots.ipynb, 61_report.ipynb, 62_capsule_plots.ipynb,
+                   63_sketches.ipynb, 69_extraction.ipynb, 77_demo.ipynb, 79_package.ipynb]

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ENCODERS', 'PatchCode', 'root', 'PatchEncoder']
 
-# %% ../nbs/14_encoders.ipynb #d7b86b45
+# %% ../nbs/14_encoders.ipynb #910a9c54
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import torch
@@ -15,8 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .filters import Filter
-from .kernels import affine
+from .kernels import affine, suits_onednn
 from .patches import Whitener, all_patches, normalise_contrast
+from .waves import LONGEST_STRIP, TILE, Waves, waves_pay
 
 # %% ../nbs/14_encoders.ipynb #15daa075
 ENCODERS = ("sigmoid", "soft", "triangle")
@@ -55,19 +57,35 @@ class PatchCode(nn.Module):
         if self.encoder == "sigmoid":
             parts = [affine(x, self.weight, self.bias, sigmoid=True)]
         elif self.encoder == "soft":
-            first, *others = self.thresholds
-            excess = affine(x, self.weight, self.bias - first)
-            parts = []
-            for level, above in zip(
-                self.thresholds, [excess, *(excess + (first - level) for level in others)]
-            ):
-                below = (-2 * level - above).relu_()
-                parts += [above.relu_(), below]
+            parts = self.squash(affine(x, self.weight, self.shifted_bias))
         else:
             length = self.whitener(rows).square().sum(-1, keepdim=True)
             distance = affine(x, self.weight, self.bias).add_(length).clamp_(min=1e-12).sqrt_()
             parts = [(distance.mean(-1, keepdim=True) - distance).relu_()]
         return [root(self.neighbours(part.square()), 0.5) for part in parts] if self.neighbours else parts
+
+    @property
+    def is_separate(self) -> bool:
+        "Whether each filter's code depends on its own response alone."
+        return self.encoder != "triangle" and not self.neighbours
+
+    @property
+    def shifted_bias(self) -> Tensor:
+        "The bias, less any first α, which then needs no pass of its own."
+        return self.bias - self.thresholds[0] if self.encoder == "soft" else self.bias
+
+    def squash(self, responses: Tensor) -> list[Tensor]:
+        "The sigmoid or soft code of responses that include `shifted_bias`. Overwrites them."
+        if self.encoder == "sigmoid":
+            return [responses.sigmoid_()]
+        first, *others = self.thresholds
+        parts = []
+        for level, above in zip(
+            self.thresholds, [responses, *(responses + (first - level) for level in others)]
+        ):
+            below = (-2 * level - above).relu_()
+            parts += [above.relu_(), below]
+        return parts
 
     def forward(self, rows: Tensor) -> Tensor:
         return torch.cat(self.parts(rows), -1)
@@ -100,7 +118,12 @@ def _shares(positions: int, regions: int, sigma: float, device: torch.device) ->
         inside = (place >= region * positions // regions) & (place * regions < (region + 1) * positions)
         return inside / inside.sum(1, keepdim=True)
 
-# %% ../nbs/14_encoders.ipynb #b09e749a
+# %% ../nbs/14_encoders.ipynb #7b3448a1
+def _even_part(length: int, most: int) -> int:
+    "The size of the fewest near-equal parts of `length`, none over `most`."
+    return math.ceil(length / math.ceil(length / max(1, most)))
+
+
 class PatchEncoder(nn.Module):
     "Images, (n, channels, height, width) from 0 to 1, in; pooled features out. Differentiable in the images."
 
@@ -122,28 +145,61 @@ class PatchEncoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         # A patch's rows become runs of memory.
         images = images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
-        patches = all_patches(images, self.size, self.stride)
-        n, down, across = patches.shape[:3]
+        n, down, across = all_patches(images, self.size, self.stride).shape[:3]
         rows, columns = (
             _shares(extent, self.pool, self.pool_sigma, images.device).to(images.dtype)
             for extent in (down, across)
         )
         if self.fused and (pooled := self._fused(images, torch.kron(rows, columns))) is not None:
             return root(pooled.flatten(1), self.power)
-        # A lone thread is fastest within its own cache; several need enough work to share.
-        values = 2**27 if not images.is_cpu else 2**21 if torch.get_num_threads() > 1 else 2**18
-        tile = values // max(self.code.weight.shape)  # patches
-        tile_images, tile_rows = max(1, tile // (down * across)), max(1, tile // across)
+        encode, tile, strip = self._plan(images, n * down * across, across)
+        # Threads pool an image each, so parts of two images make a better tile than the whole of one.
+        tile_rows = _even_part(down, tile // strip // (2 if n > 1 else 1))
+        tile_images = max(1, tile // (tile_rows * strip))
         pooled = images.new_zeros(n, self.pool**2, self.code.width)
-        for top in range(0, down, tile_rows):
-            shares = torch.kron(rows[:, top : top + tile_rows].contiguous(), columns)
+        for top, left in itertools.product(range(0, down, tile_rows), range(0, across, strip)):
+            weights = (
+                rows[:, top : top + tile_rows].contiguous(),
+                columns[:, left : left + strip].contiguous(),
+            )
+            shares = torch.kron(*weights)
+            windows = images[:, :, self._pixels(top, tile_rows), self._pixels(left, strip)]
             for first in range(0, n, tile_images):
                 some = slice(first, first + tile_images)
-                parts = self.code.parts(patches[some, top : top + tile_rows].flatten(3).flatten(1, 2))
-                pooled[some] += torch.cat(
-                    [torch.bmm(shares.expand(len(part), -1, -1), part) for part in parts], -1
-                )
+                groups = [
+                    [torch.bmm(shares.expand(len(part), -1, -1), part) for part in parts]
+                    for parts in encode(windows[some])
+                ]
+                pooled[some] += torch.cat([piece for part in zip(*groups) for piece in part], -1)
         return root(pooled.flatten(1), self.power)
+
+    def _pixels(self, first: int, positions: int) -> slice:
+        return slice(first * self.stride, (first + positions - 1) * self.stride + self.size)
+
+    def _plan(
+        self, images: Tensor, patches: int, across: int
+    ) -> tuple[Callable[[Tensor], Iterable[list[Tensor]]], int, int]:
+        "What encodes a tile, a group of filters at a time; then a tile's most patches, in all and along a row."
+        code = self.code
+        if (
+            images.is_cpu
+            and images.dtype == torch.float32
+            and not (images.requires_grad or code.weight.requires_grad or torch.is_autocast_enabled("cpu"))
+            and self.stride == 1
+            and code.is_separate
+            and code.whitener.noise >= 10  # less would magnify the rounding errors in flat patches
+            and not suits_onednn(images, code.weight)
+            and waves_pay(self.size, code.weight, patches, across)
+        ):
+            strip = _even_part(across, LONGEST_STRIP)
+            waves = Waves(code.weight, code.shifted_bias, self.size, code.whitener.noise, strip)
+            return lambda tile: map(code.squash, waves(tile)), TILE, strip
+
+        def plainly(tile: Tensor) -> list[list[Tensor]]:
+            return [code.parts(all_patches(tile, self.size, self.stride).flatten(3).flatten(1, 2))]
+
+        values = 2**19 * min(8, torch.get_num_threads()) if images.is_cpu else 2**27
+        return plainly, values // max(code.weight.shape), across
 
     def _fused(self, images: Tensor, shares: Tensor) -> Tensor | None:
         from invfeat.fused import LONGEST_PATCH, pooled_responses
