@@ -47,14 +47,14 @@ def training():
         }
         yield (
             f"RBM step, 192 x {units}, batch 100",
-            race(entrants | {"five matrix products": products}, per=600),
+            race(entrants | {"five matrix products": products}, 7, per=600),
         )
         filtered = {method: ours(method=method) for method in ("regular", "topo1d", "topo2d")}
         filtered["temporal"] = ours(data=rows.view(-1, 5, 192), method="temporal")
-        yield f"Filtered step, {units} units", race(filtered, per=600)
+        yield f"Filtered step, {units} units", race(filtered, 11, per=600)
         yield (
             f"Filtered step, {cube} units",
-            race({method: ours(cube, method=method) for method in ("regular", "topo3d")}, per=600),
+            race({method: ours(cube, method=method) for method in ("regular", "topo3d")}, 11, per=600),
         )
 
 
@@ -105,7 +105,26 @@ def capsules():
         ("default", invfeat.TransformingAutoencoder()),
         ("paper's", invfeat.TransformingAutoencoder.paper()),
     ):
-        yield f"Capsule step, the {name} model", race(capsule_steps(model, 30), per=30)
+        entrants = capsule_steps(model, 20)
+        x, g = torch.rand(200 if model.consistency else 100, 784), torch.rand(100, 30 * model.n_generation)
+        first, last = torch.rand(784, 30 * model.n_recognition), torch.rand(g.shape[1], 784)
+        r = x @ first
+
+        def products(x=x, g=g, r=r, first=first, last=last):
+            "The two wide layers and their gradients."
+            for _ in range(20):
+                (
+                    affine(x, first),
+                    affine(x.T, r),
+                    affine(g, last),
+                    affine(x[:100], last.T),
+                    affine(g.T, x[:100]),
+                )
+
+        yield (
+            f"Capsule step, the {name} model",
+            race(entrants | {"five matrix products": products}, 11, per=20),
+        )
 
 
 def invariance():

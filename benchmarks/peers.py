@@ -127,3 +127,6 @@ class CapsuleLoop(nn.Module):
             g = self.sigma(generate(h))
             total = total + (output(p[:, None] * g) if self.summed else p[:, None] * output(g).sigmoid())
         return (total + self.bias).sigmoid() if self.summed else total
+
+    def error(self, presence, pose, target):
+        return functional.mse_loss(self.decode(presence, pose), target, reduction="sum")

@@ -8,10 +8,11 @@ __all__ = ['ACTIVATIONS', 'INITS', 'Layers', 'CapsuleNetwork', 'new_network']
 # %% ../nbs/21_capsule_network.ipynb #d173937c
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from .kernels import Randomness, affine
@@ -93,6 +94,47 @@ class CapsuleNetwork(nn.Module, Storable):
     def decode(self, presence: Tensor, pose: Tensor) -> Tensor:
         "The flattened images that these presences and poses describe."
         return self.paint(presence, self.imagine(pose))
+
+    def error(self, presence: Tensor, pose: Tensor, target: Tensor) -> Tensor:
+        "Eq. 7, summed over a batch of flattened images."
+        weight, bias = self.weights[3], self.biases[3]
+        if bias.ndim == 1 or not target.is_cpu or not torch.is_grad_enabled():
+            return functional.mse_loss(self.decode(presence, pose), target, reduction="sum")
+        return cast(
+            Tensor, _WrittenError.apply(presence, self.imagine(pose).transpose(0, 1), weight, bias, target)
+        )
+
+# %% ../nbs/21_capsule_network.ipynb #2947799a
+class _WrittenError(torch.autograd.Function):
+    "Eq. 6 and 7 as written, for g of shape (capsules, n, units). The target gets no gradient."
+
+    @staticmethod
+    def forward(
+        ctx: Any, presence: Tensor, g: Tensor, weight: Tensor, bias: Tensor, target: Tensor
+    ) -> Tensor:
+        across, p = presence.contiguous()[:, None], presence.T[:, None]
+        y = torch.baddbmm(bias[:, None], g, weight).sigmoid_()  # (capsules, n, pixels)
+        residual = torch.baddbmm(target[:, None], across, y.transpose(0, 1), beta=-1)
+        for_presence = torch.bmm(residual, y.permute(1, 2, 0))[:, 0]
+        slope = torch.ops.aten.sigmoid_backward(residual[:, 0], y, grad_input=y)
+        ctx.save_for_backward(for_presence, p, g, weight, slope)
+        return residual.square().sum()
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        for_presence, p, g, weight, slope = ctx.saved_tensors
+        p = 2 * scale * p
+        layer = torch.bmm(
+            torch.cat([p * g.mT, p], 1), slope
+        )  # the bias is the weight of one more unit, always on
+        return (
+            2 * scale * for_presence,
+            (p * torch.bmm(weight, slope.mT)).mT,
+            layer[:, :-1],
+            layer[:, -1],
+            None,
+        )
 
 # %% ../nbs/21_capsule_network.ipynb #ff23932c
 INITS: dict[str, Callable[[int, int], float]] = {

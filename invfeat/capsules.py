@@ -230,7 +230,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         )
         change = change.unflatten(1, family.shape)
         moved = family.move(poses[0], change)
-        error = (network.decode(presences[0], moved) - target).square().sum() / n
+        error = network.error(presences[0], moved, target) / n
         if not self.consistency:
             return error, error
         each = ((poses[1] - moved) / network.pose_unit).square().mean()
