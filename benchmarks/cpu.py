@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import av
@@ -9,7 +10,7 @@ import numpy as np
 import peers
 import torch
 from sklearn.svm import LinearSVC
-from timing import capsule_steps, crops, labels_for, pan, race, report, seconds
+from timing import capsule_steps, crops, labels_for, pan, race, rbm_products, report, seconds
 from torchvision.models import resnet18
 
 import invfeat
@@ -36,10 +37,6 @@ def training():
         def ours(units=units, data=rows, **settings):
             return lambda: invfeat.RBM(units, n_iter=3, **settings).fit(data)
 
-        def products(weight=weight, v=v, h=h):
-            for _ in range(600):
-                affine(v, weight), affine(h, weight.T), affine(v, weight), affine(v.T, h), affine(v.T, h)
-
         entrants = {
             "invfeat": ours(),
             "scikit-learn": peers.sklearn_rbm(rows, units, 3),
@@ -47,7 +44,7 @@ def training():
         }
         yield (
             f"RBM step, 192 x {units}, batch 100",
-            race(entrants | {"five matrix products": products}, 7, per=600),
+            race(entrants | {"five matrix products": partial(rbm_products, v, weight, h, 600)}, 7, per=600),
         )
         filtered = {method: ours(method=method) for method in ("regular", "topo1d", "topo2d")}
         filtered["temporal"] = ours(data=rows.view(-1, 5, 192), method="temporal")

@@ -44,11 +44,15 @@ def learnergy_rbm(rows, units, epochs=1):
     return train
 
 
+def as_sklearn(ours):
+    rbm = BernoulliRBM()
+    rbm.components_, rbm.intercept_hidden_ = np.ascontiguousarray(ours.components_), ours.intercept_hidden_
+    return rbm
+
+
 def sklearn_extraction(features):
     "`extract_patches_2d`, whitening, `BernoulliRBM.transform` and quadrant means, in float32, with the same weights."
-    rbm, size = BernoulliRBM(), features.patch_size
-    rbm.components_ = np.ascontiguousarray(features.dictionary_.components_)
-    rbm.intercept_hidden_ = features.dictionary_.intercept_hidden_
+    rbm, size = as_sklearn(features.dictionary_), features.patch_size
     mean, matrix = features.whitener_.mean.numpy(), features.whitener_.matrix.numpy()
 
     def extract(images):

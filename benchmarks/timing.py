@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from invfeat.inputs import pick_device
-from invfeat.kernels import Randomness
+from invfeat.kernels import Randomness, affine
 from invfeat.report import Table
 from invfeat.runner import hardware, read_results, write_results
 
@@ -28,13 +28,13 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def race(entrants, rounds=5, per=1):
-    "Each entrant's best time, over `per`. They take turns, so that a slow spell hits all alike."
+def race(entrants, rounds=5, per=1, repeat=1):
+    "Each entrant's best time for a call, over `per`. They take turns, so that a slow spell hits all alike."
     times = {name: [] for name in entrants}
     for _ in range(rounds):
         for name, work in entrants.items():
             time.sleep(0.2)  # the last library's threads spin for a while before they sleep
-            times[name].append(seconds(work) / per)
+            times[name] += [seconds(work) / per for _ in range(repeat)]
     return {name: min(taken) for name, taken in times.items()}
 
 
@@ -71,6 +71,12 @@ def pan(path, frames, size, codec="mpeg4"):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(wide[:, left : left + width].copy(), "rgb24")))
         file.mux(stream.encode())
     return path
+
+
+def rbm_products(v, weight, h, steps):
+    "The five dense matrix products of contrastive divergence."
+    for _ in range(steps):
+        affine(v, weight), affine(h, weight.T), affine(v, weight), affine(v.T, h), affine(v.T, h)
 
 
 def capsule_steps(model, steps):
