@@ -48,6 +48,19 @@ def extraction():
     yield "Extract 60,000 32x32 images at 1,600 units", race(entrants, rounds=2)
 
 
+def windows():
+    images = torch.tensor(crops(60_000), device="cuda")
+    plain, fast = (invfeat.load("cifar10").set_params(fused=fused) for fused in (False, True))
+    torch.testing.assert_close(
+        fast.transform(images[:500]) ** 2, plain.transform(images[:500]) ** 2, atol=2e-3, rtol=0
+    )
+    entrants = {
+        "invfeat": lambda: plain.transform(images),
+        "invfeat, fused=True": lambda: fast.transform(images),
+    }
+    yield "Extract 60,000 32x32 images with the default features", race(entrants, rounds=2)
+
+
 def svm():
     images = torch.tensor(crops(50_000), device="cuda")
     x = invfeat.PatchFeatures(
@@ -92,22 +105,8 @@ def table1():
     )
 
 
-def precision():
-    "The kernels' half-precision products must leave CIFAR-10's accuracy within 0.1 point."
-    features, times, accuracies = rbm_study.trained(0, torch.device("cuda"), n_iter=50), {}, []
-    for name, fused in ("invfeat", True), ("in float32", False):
-        features.set_params(fused=fused)
-        times |= race(
-            {name: lambda: accuracies.append(rbm_study.accuracy_of(features, "cifar10", "test")["cifar10"])},
-            rounds=1,
-        )
-    print("accuracies:", accuracies)
-    assert abs(accuracies[0] - accuracies[1]) <= 0.1
-    yield "Extract and classify CIFAR-10", times
-
-
 if __name__ == "__main__":
     if torch.cuda.is_available():
-        report("speed-gpu", [training, extraction, svm, capsules, table1, precision], sys.argv[1:])
+        report("speed-gpu", [training, extraction, windows, svm, capsules, table1], sys.argv[1:])
     else:
         print("There is no CUDA GPU, so the GPU rows were not measured.")

@@ -15,11 +15,12 @@ import torch
 from sklearn.metrics import r2_score
 from torch import Tensor
 
-from .capsule_checks import diagnose, sample_of
+from .capsule_checks import diagnose
 from .capsule_network import Layers
 from .capsules import TransformingAutoencoder
 from .datasets import load_dataset
 from .kernels import Randomness
+from .pairs import sample_of
 from .runner import Cell, Record, Runner
 
 # %% ../nbs/73_capsule_study.ipynb #9560ba76

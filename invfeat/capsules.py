@@ -21,7 +21,7 @@ from .capsule_network import ACTIVATIONS, INITS, CapsuleNetwork, new_network
 from .images import Images, as_images
 from .inputs import Device, check_choice, check_count, check_number, empty_result, like, pick_device
 from .kernels import Randomness
-from .pairs import PairLearner, check_analogy, check_weights, laid_out
+from .pairs import PairLearner, check_analogy, check_partners, check_weights, laid_out
 from .store import PathLike
 from .training import Epochs, Seed
 from .transforms import Transformation
@@ -88,9 +88,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
     def encode(self, images: Any) -> tuple[Any, Any]:
         "Presences, (n, capsules), and poses, (n, capsules, columns), or (n, capsules, 3, 3) if affine."
         presence, pose = self.read(images)
-        return like(presence, images), like(
-            self.family.change(pose) if len(self.family.shape) > 1 else pose, images
-        )
+        return like(presence, images), like(self.family.shown(pose), images)
 
     def transform(self, X: Any) -> Any:
         "Each image's presences, then its poses, in one row."
@@ -103,16 +101,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         change: Any,  # One for each image, or one for all; for translation, (right, down) in pixels
     ) -> Any:
         "The images as the capsules would draw them after the change: floats from 0 to 1, laid out as given."
-        presence, pose = self.read(images)
-        change = self.family.check(change, len(pose)).to(pose.device)
-        beyond = float((self.family.coordinates(change).abs() / pose.new_tensor(self.family.reach)).max())
-        if beyond > 1.5:
-            warnings.warn(
-                f"the change is {beyond:.1f} times the largest {self.family.name} trained on, so expect a "
-                "poor picture",
-                stacklevel=2,
-            )
-        return laid_out(self.draw(presence, self.family.move(pose, change)), images)
+        return laid_out(self._draw_changed(*self.read(images), change), images)
 
     def estimate(self, before: Any, after: Any) -> Any:
         "The change from each image to its partner: the capsules' own changes of pose, weighted by presence."
@@ -127,11 +116,13 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         pooled: bool = True,  # False moves each capsule by its own change of pose, as the paper proposes
     ) -> Any:
         "`other`, changed as `before` was to give `after`."
-        if pooled:
-            return self.generate(other, self.estimate(before, after))
-        (_, start), (_, end) = self.read_pairs(before, after)
+        (first, start), (second, end) = self.read_pairs(before, after)
         (presence, pose), family = self.read(other), self.family
         check_analogy(len(start), len(pose))
+        if pooled:
+            return laid_out(
+                self._draw_changed(presence, pose, family.between(start, end, votes(first, second))), other
+            )
         start, end, alone = (
             poses.expand_as(pose).reshape(-1, 1, family.columns) for poses in (start, end, pose)
         )
@@ -163,8 +154,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
     def read_pairs(self, before: Any, after: Any) -> tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]:
         "`read` for two sets of images that pair up."
         first, second = self.read(before), self.read(after)
-        if len(first[0]) != len(second[0]):
-            raise ValueError(f"there are {len(first[0])} images before and {len(second[0])} after")
+        check_partners(len(first[0]), len(second[0]))
         return first, second
 
     @torch.no_grad()
@@ -174,6 +164,17 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         for out, some, where in zip(pixels.split(500), presence.split(500), pose.split(500)):
             out.copy_(self.module_.decode(some, where).view_as(out).clamp(0, 1))
         return pixels
+
+    def _draw_changed(self, presence: Tensor, pose: Tensor, change: Any) -> Tensor:
+        change = self.family.check(change, len(pose)).to(pose.device)
+        beyond = float((self.family.coordinates(change).abs() / pose.new_tensor(self.family.reach)).max())
+        if beyond > 1.5:
+            warnings.warn(
+                f"the change is {beyond:.1f} times the largest {self.family.name} trained on, so expect a "
+                "poor picture",
+                stacklevel=3,
+            )
+        return self.draw(presence, self.family.move(pose, change))
 
     def _check_settings(self) -> None:
         super()._check_settings()

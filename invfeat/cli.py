@@ -7,6 +7,8 @@ __all__ = ['Required', 'Outcome', 'train', 'capsules', 'extract', 'classify', 'p
            'reproduce', 'demo', 'main']
 
 # %% ../nbs/78_cli.ipynb #2e1a9b59
+import atexit
+import gc
 import json as jsonlib
 import sys
 import warnings
@@ -144,9 +146,10 @@ def capsules(
     device: str | None = None,  # cpu or cuda (default: the best available)
 ) -> Outcome:
     "Train a transforming auto-encoder."
-    from invfeat.capsule_checks import diagnose, sample_of, sections
+    from invfeat.capsule_checks import diagnose, sections
     from invfeat.capsules import TransformingAutoencoder
     from invfeat.datasets import load_dataset
+    from invfeat.pairs import sample_of
     from invfeat.report import write_page
 
     if out is None:
@@ -409,6 +412,9 @@ def _fail(message: object) -> NoReturn:
 
 def main(argv: Sequence[str] | None = None) -> None:
     "Run the command in `argv`, by default the program's arguments."
+    atexit.register(
+        gc.freeze
+    )  # or Python spends most of a second at exit, looking for garbage among torch's modules
     name, *rest = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     commands = {command.__name__: command for command in _COMMANDS}
     if name in ("-h", "--help"):

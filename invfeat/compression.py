@@ -7,6 +7,8 @@ __all__ = ['Numbers', 'KINDS', 'REPEAT', 'SHARED', 'OWN', 'KEY', 'MAX_SIDE', 'Ke
            'decompress']
 
 # %% ../nbs/87_compression.ipynb #8b18946a
+import bisect
+import functools
 import hashlib
 import io
 import itertools
@@ -103,7 +105,7 @@ def _as_pixels(frame: Tensor) -> Pixels:
 
 def rms_error(frame: Pixels, other: Pixels) -> float:
     "The root mean square difference, in grey levels from 0 to 255."
-    return float(np.sqrt(np.square(frame.astype(np.float64) - other).mean()))
+    return float(np.sqrt(np.square(np.subtract(frame, other, dtype=np.float32)).mean(dtype=np.float64)))
 
 # %% ../nbs/87_compression.ipynb #9cbce97d
 _MAGIC, _HEADER, _COUNT = b"IVC\x01", struct.Struct("<4s8sHHBII"), struct.Struct("<I")
@@ -160,6 +162,24 @@ def _from_webp(content: bytes, shape: tuple[int, ...]) -> Pixels:
         return np.asarray(image.convert("RGB" if len(shape) == 3 else "L"))
 
 
+def _key_picture(pixels: Pixels, max_error: float) -> bytes:
+    "The lowest quality that is within the bound, or a lossless picture if that is smaller."
+    lossy = functools.cache(lambda quality: _to_webp(pixels, quality=quality))
+    qualities = 0, 5, 15, 30, 50, 70, 85, 95
+    lowest = bisect.bisect_left(
+        qualities,
+        True,
+        key=lambda quality: rms_error(_from_webp(lossy(quality), pixels.shape), pixels) <= max_error,
+    )
+    if lowest == len(qualities):
+        return _to_webp(pixels, lossless=True)
+    # A thorough lossless try costs more than all the rest, and a hasty one shows when it is hopeless, as on photos.
+    picture, hasty = lossy(qualities[lowest]), _to_webp(pixels, lossless=True, method=0, quality=0)
+    if len(hasty) > max(3 * len(picture), pixels.size // 8):
+        return picture
+    return min(_to_webp(pixels, lossless=True), picture, key=len)
+
+
 def _record(decoder: _Decoder, pixels: Pixels, max_error: float) -> bytes:
     "The cheapest kind of record that keeps this frame within the bound."
     if hasattr(decoder, "key"):
@@ -171,14 +191,9 @@ def _record(decoder: _Decoder, pixels: Pixels, max_error: float) -> bytes:
                 return (
                     bytes([KINDS.index(kind)]) + (numbers - decoder.numbers)[:count].astype("<i2").tobytes()
                 )
-    # A key frame spends only part of the bound, and leaves the rest to the frames drawn from it.
-    lossy = (_to_webp(pixels, quality=quality) for quality in (0, 5, 15, 30, 50, 70, 85, 95))
-    enough = (
-        picture
-        for picture in lossy
-        if rms_error(_from_webp(picture, pixels.shape), pixels) <= 0.7 * max_error
-    )
-    picture = min([_to_webp(pixels, lossless=True), *itertools.islice(enough, 1)], key=len)
+    picture = _key_picture(
+        pixels, 0.7 * max_error
+    )  # the rest of the bound is left to the frames drawn from it
     return bytes([KINDS.index(KEY)]) + _COUNT.pack(len(picture)) + picture
 
 

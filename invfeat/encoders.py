@@ -202,18 +202,22 @@ class PatchEncoder(nn.Module):
         return plainly, values // max(code.weight.shape), across
 
     def _fused(self, images: Tensor, shares: Tensor) -> Tensor | None:
-        from invfeat.fused import LONGEST_PATCH, pooled_responses
+        from invfeat.fused import LONGEST_PATCH, MOST_WINDOWS, pooled_responses
 
         code, too_large = self.code, math.prod(images.shape[2:]) > 2**22
         if (
-            code.encoder == "triangle"
-            or code.neighbours
-            or self.pool_sigma
+            not code.is_separate
+            or (self.pool_sigma and len(shares) > MOST_WINDOWS)
             or len(code.weight) > LONGEST_PATCH
             or too_large
         ):
             return None
-        layout = self.size, self.stride, code.whitener.noise / 255**2, shares > 0
+        layout = (
+            self.size,
+            self.stride,
+            code.whitener.noise / 255**2,
+            shares if self.pool_sigma else shares > 0,
+        )
         if code.encoder == "sigmoid":
             return pooled_responses(images, code.weight, code.bias, None, *layout)
         return torch.cat(

@@ -170,7 +170,9 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
     ) -> Iterator[Tensor]:
         "`extract`, a batch at a time and on the model's device, for more images than memory holds."
         module, device = self.module_, pick_device(self.device)
-        module.fused = use_fused(self.fused, device, large=len(images) * module.code.width >= 2**21)
+        # The kernel for Gaussian windows has yet to be checked on a GPU, so no job gets it by default.
+        large = len(images) * module.code.width >= 2**21 and not module.pool_sigma
+        module.fused = use_fused(self.fused, device, large)
         most = max(1, (2**22 if device.type == "cpu" else 2**26) // module.width)
         pixels = 2**18 if device.type == "cpu" else 2**22
         for batch in images.batches(device, self.patch_shape_[2], self.max_side, indices, pixels):

@@ -17,10 +17,9 @@ from torch.nn import functional
 
 from .boltzmann import ContrastiveDivergence, Rule
 from .filters import gaussian_filter
-from .images import as_images
-from .inputs import Device, check_count, check_number, empty_result, like, pick_device
+from .inputs import Device, check_count, check_number, empty_result, like
 from .kernels import Randomness, affine
-from .pairs import PairLearner, check_analogy, check_weights, laid_out
+from .pairs import PairLearner, check_analogy, check_partners, check_weights, laid_out, sample_of
 from .patches import random_patches
 from .store import PathLike, Storable
 from .training import Epochs, Seed
@@ -40,9 +39,9 @@ class GatedMachine(nn.Module, Storable):
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         return Given(self, x).hidden(y)
 
-    def mapping(self, agreement: Tensor) -> Tensor:
+    def mapping(self, agreement: Tensor, product: Callable[..., Tensor] = affine) -> Tensor:
         "P(h = 1), from each factor's product of its two responses."
-        return affine(agreement, self.weights[2].T, self.biases[1], True)
+        return product(agreement, self.weights[2].T, self.biases[1], True)
 
 
 class Given:
@@ -62,7 +61,7 @@ class Given:
 
     def hidden(self, v: Tensor, product: Callable[..., Tensor] = affine) -> Tensor:
         "P(h = 1 | x, y)."
-        return self.machine.mapping(self.agreement(v))
+        return self.machine.mapping(self.agreement(v), product)
 
     def visible(self, h: Tensor, product: Callable[..., Tensor] = affine) -> Tensor:
         "P(y = 1 | x, h)."
@@ -143,7 +142,7 @@ class GatedRBM(PairLearner):
     @torch.no_grad()
     def analogy(self, before: Any, after: Any, other: Any) -> Any:
         "`other`, changed as `before` was to give `after`. One pair may serve for many other images."
-        h, images = self._mappings(before, after), self._stacked(other)
+        h, images = self._mappings(before, after), sample_of(self, other)
         check_analogy(len(h), len(images))
         drawn = torch.empty_like(images)
         for out, some, units in zip(
@@ -192,24 +191,14 @@ class GatedRBM(PairLearner):
         )
         return total / share
 
-    def _stacked(self, images: Any) -> Tensor:
-        collection, done = as_images(images, self.image_shape_[0]), 0
-        whole = empty_result(
-            (len(collection), *self.image_shape_), pick_device(self.device), "use fewer images"
-        )
-        for batch in self.batches(collection):
-            whole[done : (done := done + len(batch))] = batch
-        return whole
-
     def _partners(self, before: Tensor, after: Any) -> list[Tensor]:
-        if len(partners := self._stacked(after)) != len(before):
-            raise ValueError(f"there are {len(before)} images before and {len(partners)} after")
+        check_partners(len(before), len(partners := sample_of(self, after)))
         return [before, partners]
 
     def _mappings(self, before: Any, after: Any) -> Tensor:
         "(n, regions, units)."
         check_is_fitted(self)
-        first, second = self._partners(self._stacked(before), after)
+        first, second = self._partners(sample_of(self, before), after)
         machine, share = (
             self.module_.to(first.device),
             gaussian_filter(self._grid, 2.0, "nearest").to(first.device),
@@ -219,7 +208,7 @@ class GatedRBM(PairLearner):
         )
         for out, x, y in zip(h.split(100), first.split(100), second.split(100)):
             agreement = Given(machine, self._regions(x)).agreement(self._regions(y))
-            for _ in range(self.spread):
+            for _ in range(self.spread if self.region_ else 0):
                 agreement = share(agreement, dim=1)
             out.copy_(machine.mapping(self.length_ * functional.normalize(agreement, dim=2)))
         return h

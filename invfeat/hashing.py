@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Codes', 'learn_projection', 'nearest', 'ClipHasher']
 
-# %% ../nbs/88_hashing.ipynb #f605d7dd
+# %% ../nbs/88_hashing.ipynb #c035263f
 from typing import Any, Self
 
 import numpy as np
@@ -16,16 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from .capsules import TransformingAutoencoder, votes
-from .images import as_images
 from .inputs import as_numpy, check_choice, check_count, check_number
 from .kernels import Randomness
 from .store import Model
-from .tracking import as_frame, frames_of, glance
+from .tracking import glance_at_clip
 from .training import Seed, draw_seed
 
 # %% ../nbs/88_hashing.ipynb #bd7924c6
 Codes = NDArray[np.uint8]
-_CPU = torch.device("cpu")
 
 
 def learn_projection(rows: Tensor, bits: int, seed: int) -> Tensor:
@@ -111,19 +109,23 @@ class ClipHasher(TransformerMixin, Model):
             raise ValueError("ClipHasher needs a trained TransformingAutoencoder")
         if isinstance(clips, str) or not hasattr(clips, "__len__") or not len(clips):
             raise ValueError("give a list of clips, or an array of them, with at least one in it")
-        rows = []
+        rows: list[Tensor] = []
+        seen: list[Tensor] = []
+        lengths: list[int] = []
         for index, clip in enumerate(clips):
-            runs = (
-                as_images(clip).batches(_CPU, capsules.image_shape_[0])
-                if hasattr(clip, "shape")
-                else map(as_frame, frames_of(clip))
-            )
-            seen = [glance(capsules, run) for run in runs]
-            if (frames := sum(map(len, seen))) < 2:
+            runs = glance_at_clip(capsules, clip)
+            if (frames := sum(map(len, runs))) < 2:
                 raise ValueError(f"a clip needs two frames to show motion, but clip {index} has {frames}")
-            presence, pose = capsules.read(torch.cat(seen))
-            steps = (
-                votes(presence[:-1], presence[1:]) * pose.diff(dim=0) / pose.new_tensor(capsules.family.reach)
-            )
-            rows.append(torch.cat([presence.mean(0), steps.mean(0).flatten()]).cpu())
-        return torch.stack(rows), presence.shape[1]
+            seen, lengths = seen + runs, [*lengths, frames]
+            if sum(lengths) >= 256 or index == len(clips) - 1:  # short clips are read together
+                presences, poses = capsules.read(torch.cat(seen))
+                poses = poses / poses.new_tensor(capsules.family.reach)
+                rows += map(_summary, presences.split(lengths), poses.split(lengths))
+                seen, lengths = [], []
+        return torch.stack(rows), presences.shape[1]
+
+
+def _summary(presence: Tensor, pose: Tensor) -> Tensor:
+    "One clip's mean presences, then each capsule's mean step."
+    steps = votes(presence[:-1], presence[1:]) * pose.diff(dim=0)
+    return torch.cat([presence.mean(0), steps.mean(0).flatten()]).cpu()

@@ -22,10 +22,13 @@ MAX_PIXELS = 150_000_000
 Pixels = NDArray[np.uint8]
 
 
-def to_rgb(image: Image.Image) -> Pixels:
-    "A Pillow image of any mode as upright uint8, (height, width, 3)."
+def to_rgb(image: Image.Image, in_place: bool = False) -> Pixels:
+    "A Pillow image of any mode as upright uint8, (height, width, 3). `in_place` may turn the image, to spare a copy."
     deep_netpbm = image.format == "PPM" and image.mode == "I"  # Pillow widens 16-bit PGM to 32 bits
-    image = ImageOps.exif_transpose(image)
+    if in_place:
+        ImageOps.exif_transpose(image, in_place=True)
+    else:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image, dtype=np.uint16 if deep_netpbm else None)
         grey = np.rint(values * np.float32(255 / white_level(as_tensor(values))))
@@ -33,7 +36,7 @@ def to_rgb(image: Image.Image) -> Pixels:
         image = Image.fromarray(grey.astype(np.uint8))
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def read_image(
@@ -50,7 +53,7 @@ def read_image(
                     raise Image.DecompressionBombError
                 if at_least:
                     image.draft(None, (at_least, at_least))
-                return to_rgb(image)
+                return to_rgb(image, in_place=True)
         except Image.DecompressionBombError:
             raise ValueError(f"{path} is larger than the limit of {MAX_PIXELS:,} pixels") from None
         except UnidentifiedImageError:

@@ -186,7 +186,8 @@ class _Items(Images):
     def _read(
         self, indices: Sequence[int], max_side: int | None, pixels: int
     ) -> Iterator[tuple[Tensor, int]]:
-        if not isinstance(self.items, list):  # a data set need not be safe to read from threads
+        # A data set need not be safe to read from threads, and one picture is read sooner than a thread starts.
+        if not isinstance(self.items, list) or len(indices) == 1:
             yield from (self._one(index, max_side) for index in indices)
             return
         with ThreadPoolExecutor(workers := min(8, torch.get_num_threads())) as pool:

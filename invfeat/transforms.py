@@ -77,6 +77,10 @@ class Transformation:
         "The reverse of `coordinates`."
         return coordinates.exp() if self.is_factor else coordinates
 
+    def shown(self, pose: Tensor) -> Tensor:
+        "Poses as users get them: in coordinates, or as matrices where a change is one."
+        return self.change(pose) if len(self.shape) > 1 else pose
+
     def sample(self, n: int, random: Randomness) -> Tensor:
         "`n` random changes within the limit."
         return self.change((2 * random.uniform(n, self.columns) - 1) * self.reach[0])

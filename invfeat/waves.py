@@ -66,7 +66,7 @@ class Waves:
         x, count = images.double(), images.shape[1] * self.size**2
         powers = torch.stack([x.sum(1), x.square().sum(1)])
         total, squares = powers.unfold(2, self.size, 1).sum(-1).unfold(3, self.size, 1).sum(-1)
-        return ((squares - total**2 / count) / (count - 1) + self.noise).rsqrt().to(images.dtype)
+        return torch.rsqrt((squares - total**2 / count) / (count - 1) + self.noise).to(images.dtype)
 
 # %% ../nbs/56_waves.ipynb #379bb288
 def waves_pay(size: int, weight: Tensor, patches: int, across: int) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Self
 import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
+from torch.nn import functional
 
 from .capsules import TransformingAutoencoder, votes
 from .images import as_images
@@ -102,25 +103,29 @@ class WholeCapsules(Model):
             )
         return p, h
 
-    def _fit_of(self, p: Tensor, misses: Tensor) -> Tensor:
-        "log(p r), for parts that lie this many spreads from where they are expected."
-        return p.log() + ((self.chance_ / self.spread_).log() - misses.square() / 2).sum(-1, keepdim=True)
-
     def _vote(self, p: Tensor, h: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         "Each whole's evidence and pose, and how far it trusts each part."
         ballots, absent = h - self.offsets_, (1 - p).log()
+        on_target, scaled = (
+            p.log() + (self.chance_ / self.spread_).log().sum() - absent,
+            ballots / self.spread_,
+        )
 
-        def weigh(where: Tensor) -> tuple[Tensor, Tensor]:
-            fit = self._fit_of(p, (ballots - where[:, :, None]) / self.spread_)
-            return fit.logaddexp(absent).sum((2, 3)), (fit - absent).sigmoid() + 1e-12
+        def odds(where: Tensor) -> Tensor:
+            "log(p r / (1 - p)), for each part of a whole that is there."
+            misses = scaled - (where / self.spread_)[:, :, None]
+            return on_target - misses.square_().sum(-1, keepdim=True) / 2
 
         # Start from the vote that the others support best, so that a stray part cannot drag the mean.
-        best = torch.stack([weigh(ballot)[0] for ballot in ballots.unbind(2)], 2).argmax(2)
-        where = ballots.take_along_dim(best[..., None, None], 2)[:, :, 0]
+        support = [
+            functional.softplus(odds(ballot).clamp_(min=-30)).sum((2, 3)) for ballot in ballots.unbind(2)
+        ]
+        where = ballots.take_along_dim(torch.stack(support, 2).argmax(2)[..., None, None], 2)[:, :, 0]
         for _ in range(2):
-            trust = weigh(where)[1]
+            trust = odds(where).sigmoid() + 1e-12
             where = (trust * ballots).sum(2) / trust.sum(2)
-        evidence, trust = weigh(where)
+        final = odds(where)
+        evidence, trust = (functional.softplus(final) + absent).sum((2, 3)), final.sigmoid() + 1e-12
         return evidence, where, trust
 
 

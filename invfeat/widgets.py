@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['capsules', 'filters', 'invariance', 'training']
 
-# %% ../nbs/04_widgets.ipynb #2e2dfbb2
+# %% ../nbs/04_widgets.ipynb #86e7c880
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -19,11 +19,11 @@ from sklearn.datasets import load_digits, load_sample_images
 from torch import Tensor
 from torch.nn import functional
 
-from .capsule_checks import sample_of
 from .features import PatchFeatures
 from .images import as_images, cover, resolve
 from .kernels import Randomness
 from .measure import changes_of
+from .pairs import sample_of
 from .patches import Whitener, normalise_contrast, random_patches
 from .plots import mosaic
 from .probes import probing

@@ -54,6 +54,8 @@ def check_extraction_kernels():
         {"encoder": "sigmoid", "patch_size": 8},
         {"encoder": "soft", "pool": 3, "stride": 2, "pool_sigma": 0, "threshold": [0.5, 1]},
         {"encoder": "soft", "patch_size": 3, "grey": True, "pool": 1},
+        {"encoder": "soft", "threshold": [0.5, 1]},
+        {"encoder": "sigmoid", "patch_size": 9, "pool": 4, "pool_sigma": 0.2},
     ):
         features = invfeat.PatchFeatures(
             invfeat.RandomPatches(70), n_patches=2000, device=DEVICE, random_state=0, **settings
