@@ -45,8 +45,10 @@ bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if th
 	$(BIN)/python benchmarks/gpu.py
 
 gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, then time them
+	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA GPU.")'
 	$(BIN)/python tests/check_gpu.py
 	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python benchmarks/precision.py
 
 # Without this check, nbdev would try to install Quarto with sudo.
 quarto:

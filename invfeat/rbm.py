@@ -9,6 +9,7 @@ __all__ = ['PAPER_SIGMA', 'GRID_AXES', 'SEQUENCE_METHODS', 'RBM']
 import copy
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -262,7 +263,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
             data.is_cpu
         ):  # the downward pass sums the filters of the units that are on, so each is kept in one piece
             weight.data = weight.T.contiguous().T
-        with torch.inference_mode(data.is_cpu):  # spares each small operation some bookkeeping
+        with (
+            torch.inference_mode() if data.is_cpu else nullcontext()
+        ):  # spares each small operation some bookkeeping
             super()._train(data, until, checkpoint)
         weight.data = weight.contiguous()
 
