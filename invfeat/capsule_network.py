@@ -98,7 +98,7 @@ class CapsuleNetwork(nn.Module, Storable):
     def error(self, presence: Tensor, pose: Tensor, target: Tensor) -> Tensor:
         "Eq. 7, summed over a batch of flattened images."
         weight, bias = self.weights[3], self.biases[3]
-        if bias.ndim == 1 or not target.is_cpu or not torch.is_grad_enabled():
+        if bias.ndim == 1 or not target.is_cpu or target.requires_grad or not torch.is_grad_enabled():
             return functional.mse_loss(self.decode(presence, pose), target, reduction="sum")
         return cast(
             Tensor, _WrittenError.apply(presence, self.imagine(pose).transpose(0, 1), weight, bias, target)
@@ -125,16 +125,10 @@ class _WrittenError(torch.autograd.Function):
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         for_presence, p, g, weight, slope = ctx.saved_tensors
         p = 2 * scale * p
-        layer = torch.bmm(
-            torch.cat([p * g.mT, p], 1), slope
-        )  # the bias is the weight of one more unit, always on
-        return (
-            2 * scale * for_presence,
-            (p * torch.bmm(weight, slope.mT)).mT,
-            layer[:, :-1],
-            layer[:, -1],
-            None,
-        )
+        for_g = p * torch.bmm(weight, slope.mT)
+        # The bias is the weight of one more unit, always on.
+        for_layer = torch.bmm(torch.cat([p * g.mT, p], 1), slope)
+        return 2 * scale * for_presence, for_g.mT, for_layer[:, :-1], for_layer[:, -1], None
 
 # %% ../nbs/21_capsule_network.ipynb #ff23932c
 INITS: dict[str, Callable[[int, int], float]] = {

@@ -412,9 +412,8 @@ def _fail(message: object) -> NoReturn:
 
 def main(argv: Sequence[str] | None = None) -> None:
     "Run the command in `argv`, by default the program's arguments."
-    atexit.register(
-        gc.freeze
-    )  # or Python spends most of a second at exit, looking for garbage among torch's modules
+    # Otherwise Python spends most of a second at exit, looking for garbage among torch's modules.
+    atexit.register(gc.freeze)
     name, *rest = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     commands = {command.__name__: command for command in _COMMANDS}
     if name in ("-h", "--help"):

@@ -191,9 +191,8 @@ def _record(decoder: _Decoder, pixels: Pixels, max_error: float) -> bytes:
                 return (
                     bytes([KINDS.index(kind)]) + (numbers - decoder.numbers)[:count].astype("<i2").tobytes()
                 )
-    picture = _key_picture(
-        pixels, 0.7 * max_error
-    )  # the rest of the bound is left to the frames drawn from it
+    # A key frame spends only part of the bound, and leaves the rest to the frames drawn from it.
+    picture = _key_picture(pixels, 0.7 * max_error)
     return bytes([KINDS.index(KEY)]) + _COUNT.pack(len(picture)) + picture
 
 

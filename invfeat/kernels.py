@@ -31,10 +31,13 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool 
     if x.dtype == torch.bool:
         result = _sum_rows(x, weight)
     elif not suits_onednn(x, weight):
-        if bias is not None and x.ndim == 2:
-            result, bias = torch.addmm(bias, x, weight), None
-        else:
-            result, bias = functional.linear(x, weight.T, bias), None
+        # `linear` would transpose the weight back, which a small step feels.
+        result = (
+            torch.addmm(bias, x, weight)
+            if bias is not None and x.ndim == 2
+            else functional.linear(x, weight.T, bias)
+        )
+        bias = None
     elif torch.is_grad_enabled() and any(
         part is not None and part.requires_grad for part in (x, weight, bias)
     ):

@@ -259,13 +259,10 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
 
     def _train(self, data: Tensor, until: int, checkpoint: Path | None = None) -> None:
         weight = self.module_.to(data.device).weight
-        if (
-            data.is_cpu
-        ):  # the downward pass sums the filters of the units that are on, so each is kept in one piece
+        if data.is_cpu:  # the downward pass sums whole filters, so each is kept in one piece
             weight.data = weight.T.contiguous().T
-        with (
-            torch.inference_mode() if data.is_cpu else nullcontext()
-        ):  # spares each small operation some bookkeeping
+        # Inference mode spares each small operation some bookkeeping.
+        with torch.inference_mode() if data.is_cpu else nullcontext():
             super()._train(data, until, checkpoint)
         weight.data = weight.contiguous()
 

@@ -106,10 +106,8 @@ class WholeCapsules(Model):
     def _vote(self, p: Tensor, h: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         "Each whole's evidence and pose, and how far it trusts each part."
         ballots, absent = h - self.offsets_, (1 - p).log()
-        on_target, scaled = (
-            p.log() + (self.chance_ / self.spread_).log().sum() - absent,
-            ballots / self.spread_,
-        )
+        on_target = p.log() + (self.chance_ / self.spread_).log().sum() - absent
+        scaled = ballots / self.spread_
 
         def odds(where: Tensor) -> Tensor:
             "log(p r / (1 - p)), for each part of a whole that is there."
