@@ -131,7 +131,7 @@ def capsules():
         "GatedRBM.fit, an epoch": partial(gated.fit, images),
         "nearest, 10 of a million codes": partial(nearest, codes[:10], codes),
     }
-    yield "Built on capsules, 5,000 x 28x28", race(entrants, 2)
+    yield "Built on capsules, 5,000 x 28x28", race(entrants, 3)
 
 
 def files():
@@ -143,7 +143,7 @@ def files():
                 "compress": partial(invfeat.compress, model, clip, packed),
                 "decompress": lambda packed=packed: list(invfeat.decompress(model, packed)),
             }
-            yield f"A frame of {width}x{height} video", race(entrants, 2, per=30)
+            yield f"A frame of {width}x{height} video", race(entrants, 3, per=30)
         PHOTO.resize((4000, 3000)).save(photo := Path(scratch, "photo.jpg"), quality=90)
         entrants = {
             "read_image": partial(invfeat.read_image, photo),
@@ -196,7 +196,7 @@ def commands():
                 [sys.executable, "-c", "import torch, sklearn.base"]
             ),
         }
-        yield "The command line", race(entrants, 2) | race({"demo": command("demo", "--out", folder)}, 1)
+        yield "The command line", race(entrants, 3) | race({"demo": command("demo", "--out", folder)}, 1)
 
 
 if __name__ == "__main__":

@@ -31,28 +31,25 @@ def paper_features(units, **settings):
 def training():
     features = paper_features(16)
     rows = features.whitener_(torch.tensor(crops(20_000, 8)).flatten(1) / 255)
-    for units, cube in (1600, 1331), (225, 216):
-        weight, v, h = torch.randn(192, units), rows[:100], torch.rand(100, units)
+    for units, cube, epochs in (1600, 1331, 1), (225, 216, 3):
+        weight, v, h, steps = torch.randn(192, units), rows[:100], torch.rand(100, units), 200 * epochs
 
-        def ours(units=units, data=rows, **settings):
-            return lambda: invfeat.RBM(units, n_iter=3, **settings).fit(data)
+        def ours(units=units, data=rows, epochs=epochs, **settings):
+            return partial(invfeat.RBM(units, n_iter=epochs, **settings).fit, data)
 
         entrants = {
             "invfeat": ours(),
-            "scikit-learn": peers.sklearn_rbm(rows, units, 3),
-            "learnergy": peers.learnergy_rbm(rows, units, 3),
+            "scikit-learn": peers.sklearn_rbm(rows, units, epochs),
+            "learnergy": peers.learnergy_rbm(rows, units, epochs),
+            "five matrix products": partial(rbm_products, v, weight, h, steps),
         }
-        yield (
-            f"RBM step, 192 x {units}, batch 100",
-            race(entrants | {"five matrix products": partial(rbm_products, v, weight, h, 600)}, 7, per=600),
-        )
-        filtered = {method: ours(method=method) for method in ("regular", "topo1d", "topo2d")}
-        filtered["temporal"] = ours(data=rows.view(-1, 5, 192), method="temporal")
-        yield f"Filtered step, {units} units", race(filtered, 11, per=600)
-        yield (
-            f"Filtered step, {cube} units",
-            race({method: ours(cube, method=method) for method in ("regular", "topo3d")}, 11, per=600),
-        )
+        yield f"RBM step, 192 x {units}, batch 100", race(entrants, 15, per=steps)
+        # These differ by less than the machine drifts, so they take many short turns.
+        filtered = {method: ours(epochs=1, method=method) for method in ("regular", "topo1d", "topo2d")}
+        filtered["temporal"] = ours(data=rows.view(-1, 5, 192), epochs=1, method="temporal")
+        yield f"Filtered step, {units} units", race(filtered, 51, per=200, pause=0)
+        cubic = {method: ours(cube, epochs=1, method=method) for method in ("regular", "topo3d")}
+        yield f"Filtered step, {cube} units", race(cubic, 51, per=200, pause=0)
 
 
 def extraction():
@@ -68,7 +65,7 @@ def extraction():
         "scikit-learn": lambda: theirs(images),
         "one matrix product": lambda: [affine(patches, weight).shape for _ in range(150)],
     }
-    yield "Extract a 32x32 image at 1,600 units", race(entrants, per=len(images))
+    yield "Extract a 32x32 image at 1,600 units", race(entrants, 11, per=len(images))
 
 
 def svm():
@@ -120,7 +117,7 @@ def capsules():
 
         yield (
             f"Capsule step, the {name} model",
-            race(entrants | {"five matrix products": products}, 11, per=20),
+            race(entrants | {"five matrix products": products}, 31, per=20, pause=0),
         )
 
 

@@ -19,9 +19,9 @@ def training():
     def ours(**settings):
         return lambda: invfeat.RBM(1600, n_iter=300, random_state=0, **settings).fit(rows)
 
-    times = race({"invfeat": ours(), "invfeat, topo2d": ours(method="topo2d")}, rounds=2)
+    times = race({"invfeat": ours(), "invfeat, topo2d": ours(method="topo2d")}, rounds=3)
     times |= race(
-        {"invfeat, without Triton": lambda: invfeat.RBM(1600, n_iter=30, fused=False).fit(rows)}, 1, per=0.1
+        {"invfeat, without Triton": lambda: invfeat.RBM(1600, n_iter=30, fused=False).fit(rows)}, 3, per=0.1
     )
     times |= race({"learnergy": peers.learnergy_rbm(rows[:10_000], 1600)}, rounds=3, per=1 / 1500)
     yield "Train 1,600 units for 300 epochs of 50,000 patches", times
@@ -45,7 +45,7 @@ def extraction():
         "unfold, matmul and pool": lambda: plain(on_gpu),
         "the float16 products alone": lambda: [(patches @ weight).shape for _ in range(60)],
     }
-    yield "Extract 60,000 32x32 images at 1,600 units", race(entrants, rounds=2)
+    yield "Extract 60,000 32x32 images at 1,600 units", race(entrants, rounds=3)
 
 
 def windows():
@@ -58,7 +58,7 @@ def windows():
         "invfeat": lambda: plain.transform(images),
         "invfeat, fused=True": lambda: fast.transform(images),
     }
-    yield "Extract 60,000 32x32 images with the default features", race(entrants, rounds=2)
+    yield "Extract 60,000 32x32 images with the default features", race(entrants, rounds=3)
 
 
 def svm():
@@ -71,18 +71,18 @@ def svm():
         "invfeat": lambda: invfeat.LinearSVM(30).fit(x, y),
         "invfeat, choosing C": lambda: invfeat.LinearSVM().fit(x, y),
     }
-    yield "SVM on 50,000 x 6,400, one C", race(entrants, rounds=2)
+    yield "SVM on 50,000 x 6,400, one C", race(entrants, rounds=3)
 
 
 def capsules():
     images = torch.tensor(crops(60_000, 28)[..., 0], device="cuda")
     times = race(
-        {"invfeat": lambda: invfeat.TransformingAutoencoder(n_iter=10).fit(images)}, rounds=2, per=10
+        {"invfeat": lambda: invfeat.TransformingAutoencoder(n_iter=10).fit(images)}, rounds=3, per=10
     )
     loop = capsule_steps(invfeat.TransformingAutoencoder(), 30)["a loop over capsules"]
     yield (
         "A capsule epoch on 60,000 28x28 images",
-        times | race({"a loop over capsules": loop}, rounds=2, per=30 / 600),
+        times | race({"a loop over capsules": loop}, rounds=3, per=30 / 600),
     )
 
 
@@ -101,7 +101,7 @@ def table1():
 
     yield (
         "Table I's five models from CIFAR-10",
-        race({"side by side": lambda: run(5), "in turn": lambda: run(1)}, rounds=2),
+        race({"side by side": lambda: run(5), "in turn": lambda: run(1)}, rounds=3),
     )
 
 

@@ -28,14 +28,17 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def race(entrants, rounds=5, per=1, repeat=1):
-    "Each entrant's best time for a call, over `per`. They take turns, so that a slow spell hits all alike."
-    times = {name: [] for name in entrants}
-    for _ in range(rounds):
-        for name, work in entrants.items():
-            time.sleep(0.2)  # the last library's threads spin for a while before they sleep
-            times[name] += [seconds(work) / per for _ in range(repeat)]
-    return {name: min(taken) for name, taken in times.items()}
+def race(entrants, rounds=5, per=1, repeat=1, pause=0.2):
+    """Each entrant's typical time for a call, over `per`.
+
+    They take turns, and each is compared with the first within a round, so that a slow spell hits all alike.
+    """
+    times = np.empty((rounds, len(entrants)))
+    for turn in times:
+        for place, work in enumerate(entrants.values()):
+            time.sleep(pause)  # the last library's threads spin for a while before they sleep
+            turn[place] = np.median([seconds(work) for _ in range(repeat)]) / per
+    return dict(zip(entrants, (np.median(times[:, 0]) * np.median(times / times[:, :1], 0)).tolist()))
 
 
 def crops(n, side=32, seed=0):

@@ -124,7 +124,7 @@ def column_moments(rows: Tensor) -> tuple[Tensor, Tensor]:
     origin = rows[0].double()  # measured from here, a constant column's variance is exactly 0
     total, squares = torch.zeros_like(origin), torch.zeros_like(origin)
     for part in rows.split(max(1, (2**19 if rows.is_cpu else 2**25) // rows.shape[1])):
-        shifted = part - origin
+        shifted = part.to(torch.float64, copy=True).sub_(origin)
         total += shifted.sum(0)
         squares += shifted.square_().sum(0)
     return origin + total / len(rows), (squares / len(rows) - (total / len(rows)) ** 2).clamp(min=0)
