@@ -175,7 +175,7 @@ def _key_picture(pixels: Pixels, max_error: float) -> bytes:
         return _to_webp(pixels, lossless=True)
     # A thorough lossless try costs more than all the rest, and a hasty one shows when it is hopeless, as on photos.
     picture, hasty = lossy(qualities[lowest]), _to_webp(pixels, lossless=True, method=0, quality=0)
-    if len(hasty) > max(3 * len(picture), pixels.size // 8):
+    if len(hasty) > max(2 * len(picture), pixels.size // 8):
         return picture
     return min(_to_webp(pixels, lossless=True), picture, key=len)
 
