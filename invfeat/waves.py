@@ -48,6 +48,7 @@ class Waves:
         # Rounding grows with the pixels' size, and no response depends on their mean.
         images = images - images.mean((1, 2, 3), keepdim=True)
         spectra = torch.einsum("fbtx,ncyx->fbntyc", self.analysis[..., : images.shape[3]], images)
+        # For each frequency: a row for each bracket and image row, a column for each term, patch row and channel.
         stacked = spectra.unfold(4, self.size, 1).permute(0, 1, 2, 4, 3, 6, 5).flatten(4).flatten(1, 3)
         gain = self._gain(images).flatten(0, 1)[..., None]  # (rows, positions, 1)
         # The bias rides along as one more bracket, with a weight of 1.
