@@ -310,7 +310,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                'invfeat.fused._cut': ('fused.html#_cut', 'invfeat/fused.py'),
                                'invfeat.fused._encode': ('fused.html#_encode', 'invfeat/fused.py'),
                                'invfeat.fused._encode_windows': ('fused.html#_encode_windows', 'invfeat/fused.py'),
-                               'invfeat.fused._filters': ('fused.html#_filters', 'invfeat/fused.py'),
+                               'invfeat.fused._my_block': ('fused.html#_my_block', 'invfeat/fused.py'),
                                'invfeat.fused._respond': ('fused.html#_respond', 'invfeat/fused.py'),
                                'invfeat.fused._update': ('fused.html#_update', 'invfeat/fused.py'),
                                'invfeat.fused.affine': ('fused.html#affine', 'invfeat/fused.py'),

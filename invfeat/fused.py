@@ -169,12 +169,25 @@ def _cut(
     kept = (position < positions) & (value < PADDED)
     tl.store(out + image * positions * PADDED + (position * PADDED + value), x.to(tl.float16), kept)
 
-# %% ../nbs/53_fused.ipynb #42c60aa0
+# %% ../nbs/53_fused.ipynb #5721ff76
 @_kernel
-def _filters(
-    filters: tl.tensor, unit: tl.tensor, exists: tl.tensor, part: tl.tensor, LENGTH: tl.constexpr
-) -> tl.tensor:
-    return tl.load(filters + unit[:, None] * LENGTH + part[None, :], exists[:, None], 0.0)
+def _my_block(
+    filters: tl.tensor,
+    bias: tl.tensor,
+    units: tl.tensor,
+    HEAD: tl.constexpr,
+    TAIL: tl.constexpr,
+    UNITS: tl.constexpr,
+) -> tuple[tl.tensor, ...]:
+    "This program's image and units, which of those exist, their biases, and their filters in two parts."
+    blocks = tl.cdiv(units, UNITS)
+    image = (tl.program_id(0) // blocks).to(tl.int64)
+    unit = tl.program_id(0) % blocks * UNITS + tl.arange(0, UNITS)
+    head, tail, exists = tl.arange(0, HEAD), HEAD + tl.arange(0, TAIL), unit < units
+    filter_head = tl.load(filters + unit[:, None] * (HEAD + TAIL) + head[None, :], exists[:, None], 0.0)
+    filter_tail = tl.load(filters + unit[:, None] * (HEAD + TAIL) + tail[None, :], exists[:, None], 0.0)
+    offset = tl.load(bias + unit, exists, 0.0)[:, None]
+    return image, unit, exists, offset, filter_head, filter_tail, head, tail
 
 
 @_kernel
@@ -204,13 +217,9 @@ def _encode(
     UNITS: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    blocks = tl.cdiv(units, UNITS)
-    image = (tl.program_id(0) // blocks).to(tl.int64)
-    unit = tl.program_id(0) % blocks * UNITS + tl.arange(0, UNITS)
-    head, tail, exists = tl.arange(0, HEAD), HEAD + tl.arange(0, TAIL), unit < units
-    filter_head = _filters(filters, unit, exists, head, HEAD + TAIL)
-    filter_tail = _filters(filters, unit, exists, tail, HEAD + TAIL)
-    offset = tl.load(bias + unit, exists, 0.0)[:, None]
+    image, unit, exists, offset, filter_head, filter_tail, head, tail = _my_block(
+        filters, bias, units, HEAD, TAIL, UNITS
+    )
     patches += image * positions * (HEAD + TAIL)
     for region in range(regions):
         count = tl.load(counts + region)
@@ -255,15 +264,11 @@ def _encode_windows(
     UNITS: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    blocks = tl.cdiv(units, UNITS)
-    image = (tl.program_id(0) // blocks).to(tl.int64)
-    unit = tl.program_id(0) % blocks * UNITS + tl.arange(0, UNITS)
-    head, tail, exists = tl.arange(0, HEAD), HEAD + tl.arange(0, TAIL), unit < units
-    region = tl.arange(0, REGIONS)[None, :]
-    filter_head = _filters(filters, unit, exists, head, HEAD + TAIL)
-    filter_tail = _filters(filters, unit, exists, tail, HEAD + TAIL)
-    offset = tl.load(bias + unit, exists, 0.0)[:, None]
+    image, unit, exists, offset, filter_head, filter_tail, head, tail = _my_block(
+        filters, bias, units, HEAD, TAIL, UNITS
+    )
     patches += image * positions * (HEAD + TAIL)
+    region = tl.arange(0, REGIONS)[None, :]
     rising, falling = tl.zeros((UNITS, REGIONS), tl.float32), tl.zeros((UNITS, REGIONS), tl.float32)
     for start in range(0, positions, BLOCK):
         slot = start + tl.arange(0, BLOCK)
