@@ -70,6 +70,7 @@ def rbm():
         yield f"RBM step, {inputs} {visible} inputs x {units:,}", race(entrants, per=100)
     for count in 1, 10_000:
         some, theirs = rows[:count].numpy(), peers.as_sklearn(model)
+        np.testing.assert_allclose(model.transform(some), theirs.transform(some), atol=1e-5)
         entrants = {
             "invfeat": partial(model.transform, some),
             "scikit-learn": partial(theirs.transform, some),
@@ -87,6 +88,8 @@ def classifiers():
             "invfeat, choosing C": partial(invfeat.LinearSVM().fit, rows, labels),
             "LinearSVC": partial(LinearSVC(C=30 / count, dual=False).fit, rows, labels),
         }
+        ours, theirs = (entrants[name]().predict(rows) for name in ("invfeat", "LinearSVC"))
+        assert np.mean(ours == theirs) >= 0.98
         yield f"SVM on {count:,} x 128", race(entrants, 3)
     classifier = invfeat.ImageClassifier(invfeat.load("cifar10"), invfeat.LinearSVM(30)).fit(
         crops(100), y[:100]

@@ -115,6 +115,7 @@ class WholeCapsules(Model):
             return on_target - misses.square_().sum(-1, keepdim=True) / 2
 
         # Start from the vote that the others support best, so that a stray part cannot drag the mean.
+        # The clamp avoids denormals.
         support = [
             functional.softplus(odds(ballot).clamp_(min=-30)).sum((2, 3)) for ballot in ballots.unbind(2)
         ]
