@@ -38,9 +38,7 @@ def _decode(path: PathLike) -> Generator[tuple[Any, _Stream], None, None]:
     # Only local files, whatever a playlist passed off as a video might point to.
     local = {"protocol_whitelist": "file"}
     try:
-        with av.open(
-            Path(path).expanduser().absolute(), container_options=local, metadata_errors="ignore"
-        ) as file:
+        with av.open(Path(path).expanduser().absolute(), container_options=local) as file:
             streams = [
                 s for s in file.streams.video if av.stream.Disposition.attached_pic not in s.disposition
             ]
