@@ -23,26 +23,26 @@ website:
       - text: Start here
         href: index.ipynb
       - section: Tutorials
-        contents: [01_your_photos.ipynb, 02_your_network.ipynb, 03_your_capsules.ipynb, 04_widgets.ipynb]
+        contents: [tutorials/10_your_photos.ipynb, tutorials/20_your_network.ipynb, tutorials/30_your_capsules.ipynb, widgets/00_widgets.ipynb]
       - section: RBMs with Gaussian filters
-        contents: [10_filters.ipynb, 11_patches.ipynb, 12_boltzmann.ipynb, 13_rbm.ipynb, 14_encoders.ipynb,
-                   15_features.ipynb, 16_svm.ipynb, 17_classifier.ipynb]
+        contents: [ops/10_filters.ipynb, ops/20_patches.ipynb, rbm/10_boltzmann.ipynb, rbm/40_estimator.ipynb, features/10_encoders.ipynb,
+                   features/50_estimator.ipynb, classifier/10_svm.ipynb, classifier/20_estimator.ipynb]
       - section: Capsules
-        contents: [20_transforms.ipynb, 21_capsule_network.ipynb, 22_capsules.ipynb, 23_capsule_checks.ipynb]
+        contents: [ops/40_transforms.ipynb, capsules/10_network.ipynb, capsules/50_estimator.ipynb, capsule_checks.ipynb]
       - section: Beyond capsules
-        contents: [84_scenes.ipynb, 85_gated.ipynb, 86_tracking.ipynb, 87_compression.ipynb, 88_hashing.ipynb,
-                   89_wholes.ipynb]
+        contents: [experiments/25_scenes.ipynb, proposals/10_gated.ipynb, proposals/20_tracking.ipynb, proposals/30_compression.ipynb, proposals/40_hashing.ipynb,
+                   proposals/50_wholes.ipynb]
       - section: Invariance
-        contents: [30_stimuli.ipynb, 31_probes.ipynb, 32_scores.ipynb, 33_measure.ipynb, 34_equivariant.ipynb]
+        contents: [metrics/10_stimuli.ipynb, metrics/20_probes.ipynb, metrics/30_scores.ipynb, metrics/40_measure.ipynb, metrics/50_equivariant.ipynb]
       - section: Results
-        contents: [81_rbm_results.ipynb, 82_capsule_results.ipynb, 83_proposal_results.ipynb, 92_speed.ipynb]
+        contents: [results/10_rbms.ipynb, results/20_capsules.ipynb, results/30_proposals.ipynb, results/40_speed.ipynb]
       - section: Reference
-        contents: [90_reference.ipynb, 78_cli.ipynb, 40_image_files.ipynb, 41_images.ipynb, 42_video.ipynb,
-                   43_datasets.ipynb, 44_store.ipynb, 45_tables.ipynb, 91_promises.ipynb]
+        contents: [reference/10_python.ipynb, cli/00_cli.ipynb, data/10_image_files.ipynb, data/50_images.ipynb, data/20_video.ipynb,
+                   data/30_datasets.ipynb, core/60_model_files.ipynb, data/70_tables.ipynb, reference/20_promises.ipynb]
       - section: Experiments
-        contents: [76_experiments.ipynb, 70_runner.ipynb, 71_rbm_study.ipynb, 72_invariance_study.ipynb,
-                   73_capsule_study.ipynb, 74_proposal_study.ipynb, 75_clip_study.ipynb]
+        contents: [experiments/00_catalogue.ipynb, experiments/10_runner.ipynb, experiments/30_rbm_study.ipynb, experiments/40_invariance_study.ipynb,
+                   experiments/50_capsule_study.ipynb, experiments/60_proposal_study.ipynb, experiments/70_clip_study.ipynb]
       - section: Machinery
-        contents: [50_inputs.ipynb, 51_training.ipynb, 52_kernels.ipynb, 56_waves.ipynb, 53_fused.ipynb,
-                   54_workers.ipynb, 55_pairs.ipynb, 60_plots.ipynb, 61_report.ipynb, 62_capsule_plots.ipynb,
-                   63_sketches.ipynb, 69_extraction.ipynb, 77_demo.ipynb, 79_package.ipynb]
+        contents: [core/20_validation.ipynb, core/80_training.ipynb, ops/50_products.ipynb, ops/60_waves.ipynb, ops/70_fused.ipynb,
+                   core/90_workers.ipynb, capsules/20_pairs.ipynb, plots/10_figures.ipynb, plots/30_report.ipynb, plots/20_capsules.ipynb,
+                   widgets/90_sketches.ipynb, features/60_extraction.ipynb, cli/70_demo_page.ipynb, package.ipynb]

@@ -14,11 +14,11 @@ from timing import capsule_steps, crops, labels_for, pan, race, rbm_products, re
 from torchvision.models import resnet18
 
 import invfeat
-from invfeat.kernels import affine
-from invfeat.scores import score_units
-from invfeat.stimuli import Lines
-from invfeat.transforms import Rotation, Translation
-from invfeat.video import sample_motion
+from invfeat.data.video import sample_motion
+from invfeat.metrics.scores import score_units
+from invfeat.metrics.stimuli import Lines
+from invfeat.ops.products import affine
+from invfeat.ops.transforms import Rotation, Translation
 
 
 def paper_features(units, **settings):

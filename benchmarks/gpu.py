@@ -9,8 +9,8 @@ import torch
 from timing import RESULTS, capsule_steps, crops, labels_for, race, report
 
 import invfeat
-from invfeat import rbm_study
-from invfeat.runner import Cell, Runner
+from invfeat.experiments import rbm_study
+from invfeat.experiments.runner import Cell, Runner
 
 
 def training():

@@ -10,7 +10,7 @@ from sklearn.neural_network import BernoulliRBM
 from torch import nn
 from torch.nn import functional
 
-from invfeat.capsule_network import ACTIVATIONS, Layers
+from invfeat.capsules.network import ACTIVATIONS, Layers
 
 logging.disable(logging.INFO)  # or learnergy logs every epoch, to the screen and to a file
 

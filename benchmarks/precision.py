@@ -11,9 +11,9 @@ import torch
 from timing import report
 
 import invfeat
-from invfeat import rbm_study
-from invfeat.inputs import pick_device
-from invfeat.patches import all_patches, normalise_contrast
+from invfeat.core.validation import pick_device
+from invfeat.experiments import rbm_study
+from invfeat.ops.patches import all_patches, normalise_contrast
 
 GPU = torch.cuda.is_available()
 
@@ -44,8 +44,8 @@ def half_precision(features):
     features.set_params(fused=True)
     with contextlib.ExitStack() as stack:
         if not GPU:
-            stack.enter_context(patch("invfeat.features.use_fused", lambda *_: True))
-            stack.enter_context(patch("invfeat.fused.pooled_responses", stand_in))
+            stack.enter_context(patch("invfeat.features.estimator.use_fused", lambda *_: True))
+            stack.enter_context(patch("invfeat.ops.fused.pooled_responses", stand_in))
         yield
 
 

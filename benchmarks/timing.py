@@ -10,10 +10,10 @@ from peers import CapsuleLoop
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from invfeat.inputs import pick_device
-from invfeat.kernels import Randomness, affine
-from invfeat.report import Table
-from invfeat.runner import hardware, read_results, write_results
+from invfeat.core.validation import pick_device
+from invfeat.experiments.runner import hardware, read_results, write_results
+from invfeat.ops.products import Randomness, affine
+from invfeat.plots.report import Table
 
 RESULTS = Path(__file__).parents[1] / "results"
 

@@ -20,8 +20,10 @@ os.environ["TRITON_INTERPRET"] = "0" if GPU else "1"
 DEVICE = torch.device("cuda" if GPU else "cpu")
 
 import invfeat  # noqa: E402
-from invfeat import boltzmann, fused, kernels, training  # noqa: E402
 from invfeat.capsule_checks import diagnose  # noqa: E402
+from invfeat.core import training  # noqa: E402
+from invfeat.ops import fused, products  # noqa: E402
+from invfeat.rbm import boltzmann  # noqa: E402
 
 PHOTO = torch.tensor(load_sample_image("china.jpg")).permute(2, 0, 1) / 255
 CROPS = torch.stack([PHOTO[:, 150:182, left : left + 30] for left in range(0, 600, 3)])
@@ -39,8 +41,8 @@ def check_step_kernels():
             for shape in [(n, visible), (n, visible), (visible, hidden), visible, hidden]
         )
         h, h_model = torch.rand(hidden, n, device=DEVICE).T, torch.rand(n, hidden, device=DEVICE)
-        assert_near(fused.affine(v, weight / 10, b, True), kernels.affine(v, weight / 10, b, True), 3e-3)
-        assert_near(fused.affine(h, weight.T, a), kernels.affine(h, weight.T, a), 3e-3)
+        assert_near(fused.affine(v, weight / 10, b, True), products.affine(v, weight / 10, b, True), 3e-3)
+        assert_near(fused.affine(h, weight.T, a), products.affine(h, weight.T, a), 3e-3)
         start, rule = [weight, a, b], boltzmann.Rule(0.5, 0.1, 0.2, 3.0)
         fast, plain = copy.deepcopy(start), copy.deepcopy(start)
         fused.update(fast, v, h, v_model, h_model, rule)
@@ -68,7 +70,7 @@ def check_extraction_kernels():
 
 
 def check_graphs_draw_fresh_numbers():
-    random, drawn = kernels.Randomness(DEVICE, 0), torch.zeros(200, device=DEVICE)
+    random, drawn = products.Randomness(DEVICE, 0), torch.zeros(200, device=DEVICE)
     epochs = training.Epochs(lambda row: drawn.index_copy_(0, row, random.uniform(1)), 1, random)
     epochs.run(torch.arange(200, device=DEVICE))
     assert epochs._recording and len(drawn.unique()) == 200

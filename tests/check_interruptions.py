@@ -15,17 +15,17 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import invfeat
-from invfeat.store import fingerprint
+from invfeat.core.model_files import fingerprint
 
 # Checkpoints come at once, and there is one small experiment, so that short runs can be stopped part way.
 PROGRAM = """
-import signal, sys, time, invfeat.training
+import signal, sys, time, invfeat.core.training
 from invfeat.cli import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
-invfeat.training.CHECKPOINT_SECONDS = 0.1
+invfeat.core.training.CHECKPOINT_SECONDS = 0.1
 if sys.argv[1] == "reproduce":
-    from invfeat.experiments import EXPERIMENTS
-    from invfeat.runner import Cell
+    from invfeat.experiments.catalogue import EXPERIMENTS
+    from invfeat.experiments.runner import Cell
     cell = lambda seed, device: time.sleep(0.2) or {"square": seed**2}
     EXPERIMENTS["toy"] = lambda runner: runner.run([Cell(str(seed), cell, {}, seed) for seed in range(8)])
 main(sys.argv[1:])

@@ -9,7 +9,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.runtime.jit import mangle_type
 
-from invfeat import fused
+from invfeat.ops import fused
 
 SHARED_MEMORY = {86: 99 * 1024, 90: 227 * 1024}  # for a block, on an RTX 3090 and on an H100
 

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 import invfeat
-from invfeat.extraction import extract_to_file
-from invfeat.runner import Cell, Runner
-from invfeat.workers import team
+from invfeat.core.workers import team
+from invfeat.experiments.runner import Cell, Runner
+from invfeat.features.extraction import extract_to_file
 
 folder, fate = Path(sys.argv[1]), sys.argv[2]
 features = invfeat.load(folder / "model.safetensors")
