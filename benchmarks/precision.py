@@ -11,7 +11,7 @@ import torch
 from timing import report
 
 import invfeat
-from invfeat.core.validation import pick_device
+from invfeat.core.devices import pick_device
 from invfeat.experiments import rbm_study
 from invfeat.ops.patches import all_patches, normalise_contrast
 

@@ -10,9 +10,10 @@ from peers import CapsuleLoop
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from invfeat.core.validation import pick_device
+from invfeat.core.devices import pick_device
+from invfeat.core.randomness import Randomness
 from invfeat.experiments.runner import hardware, read_results, write_results
-from invfeat.ops.products import Randomness, affine
+from invfeat.ops.products import affine
 from invfeat.plots.report import Table
 
 RESULTS = Path(__file__).parents[1] / "results"
@@ -96,8 +97,8 @@ def capsule_steps(model, steps):
         return torch.no_grad()(lambda: [step(pairs) for _ in range(steps)])
 
     return {
-        "invfeat": train(model._epochs(images, random).step),
-        "a loop over capsules": train(looped._epochs(images, random).step),
+        "invfeat": train(model._make_epochs(images, random).step),
+        "a loop over capsules": train(looped._make_epochs(images, random).step),
     }
 
 

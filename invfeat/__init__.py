@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from invfeat.capsules.network import CapsuleNetwork as CapsuleNetwork
     from invfeat.classifier.estimator import ImageClassifier as ImageClassifier
     from invfeat.classifier.svm import LinearSVM as LinearSVM
-    from invfeat.core.model_files import load as load
     from invfeat.data.datasets import load_dataset as load_dataset
     from invfeat.data.image_files import read_image as read_image
     from invfeat.features.estimator import PatchFeatures as PatchFeatures
     from invfeat.features.estimator import RandomPatches as RandomPatches
     from invfeat.metrics.equivariant import equivariance as equivariance
     from invfeat.metrics.measure import invariance as invariance
+    from invfeat.models import load as load
     from invfeat.ops.patches import Whitener as Whitener
     from invfeat.proposals.compression import compress as compress
     from invfeat.proposals.compression import decompress as decompress
@@ -51,7 +51,7 @@ _HOMES = {
     "decompress": "proposals.compression",
     "equivariance": "metrics.equivariant",
     "invariance": "metrics.measure",
-    "load": "core.model_files",
+    "load": "models",
     "load_dataset": "data.datasets",
     "read_image": "data.image_files",
     "track": "proposals.tracking",

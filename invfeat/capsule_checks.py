@@ -17,8 +17,8 @@ from torch import Tensor
 
 from .capsules.estimator import TransformingAutoencoder
 from .capsules.pairs import sample_of
-from .core.validation import as_numpy
-from .ops.products import Randomness
+from .core.arrays import as_numpy
+from .core.randomness import Randomness
 from .plots.capsules import plot_fields, plot_poses, plot_presence
 from .plots.figures import Figure, plot_rows
 from .plots.report import Block, Table

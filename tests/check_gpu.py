@@ -22,6 +22,8 @@ DEVICE = torch.device("cuda" if GPU else "cpu")
 import invfeat  # noqa: E402
 from invfeat.capsule_checks import diagnose  # noqa: E402
 from invfeat.core import training  # noqa: E402
+from invfeat.core.epochs import Epochs  # noqa: E402
+from invfeat.core.randomness import Randomness  # noqa: E402
 from invfeat.ops import fused, products  # noqa: E402
 from invfeat.rbm import boltzmann  # noqa: E402
 
@@ -70,10 +72,10 @@ def check_extraction_kernels():
 
 
 def check_graphs_draw_fresh_numbers():
-    random, drawn = products.Randomness(DEVICE, 0), torch.zeros(200, device=DEVICE)
-    epochs = training.Epochs(lambda row: drawn.index_copy_(0, row, random.uniform(1)), 1, random)
+    random, drawn = Randomness(DEVICE, 0), torch.zeros(200, device=DEVICE)
+    epochs = Epochs(lambda row: drawn.index_copy_(0, row, random.uniform(1)), 1, random)
     epochs.run(torch.arange(200, device=DEVICE))
-    assert epochs._recording and len(drawn.unique()) == 200
+    assert epochs.graph and len(drawn.unique()) == 200
 
 
 def resumes_exactly(model, data, weights):

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import invfeat
-from invfeat.core.model_files import fingerprint
+from invfeat.core.packing import fingerprint
 
 # Checkpoints come at once, and there is one small experiment, so that short runs can be stopped part way.
 PROGRAM = """

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TransformingAutoencoder', 'votes']
 
-# %% ../../nbs/capsules/50_estimator.ipynb #11eee236
+# %% ../../nbs/capsules/50_estimator.ipynb #cc13b468
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -19,19 +19,16 @@ from torch.optim.adam import adam
 
 from .network import ACTIVATIONS, INITS, CapsuleNetwork, new_network
 from .pairs import PairLearner, check_analogy, check_partners, check_weights, laid_out
-from ..core.model_files import PathLike
-from ..core.training import Epochs, Seed
-from invfeat.core.validation import (
-    Device,
-    check_choice,
-    check_count,
-    check_number,
-    empty_result,
-    like,
-    pick_device,
-)
+from ..core.arrays import like
+from ..core.batches import empty_result
+from ..core.devices import Device, pick_device
+from ..core.epochs import Epochs
+from ..core.estimator import all_or_nothing
+from ..core.files import PathLike
+from ..core.randomness import Randomness, Seed
+from ..core.validation import check_choice, check_count, check_number
 from ..data.images import Images, as_images
-from ..ops.products import Randomness
+from ..layers import Inspectable, LayerReader, NamedLayers, Poses
 from ..ops.transforms import Transformation
 
 # %% ../../nbs/capsules/50_estimator.ipynb #0aada4d7
@@ -39,7 +36,7 @@ from ..ops.transforms import Transformation
 _EACH, _TOGETHER, _FLICKER = 0.004, 0.04, 0.001
 
 
-class TransformingAutoencoder(TransformerMixin, PairLearner):
+class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
     "Capsules that learn the presence and pose of features from pairs of transformed images."
 
     def __init__(
@@ -89,7 +86,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
     ) -> Self:
         "Train from the start, for `n_iter` epochs."
         self._check_settings()
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             self._fit(self._training_images(X), checkpoint)
         return self
 
@@ -140,7 +137,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
     def stream(self, images: Images, indices: Sequence[int] | None = None) -> Iterator[Tensor]:
         "`transform`, a batch at a time and on the model's device."
         network = self.module_.to(pick_device(self.device))
-        for batch in self.batches(images, indices):
+        for batch in images.batches(self.form, pick_device(self.device), indices):
             with torch.no_grad():
                 presence, pose = network(batch)
             yield torch.cat([presence, pose.flatten(1)], 1)
@@ -173,6 +170,13 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
             out.copy_(self.module_.decode(some, where).view_as(out).clamp(0, 1))
         return pixels
 
+    def named_layers(self) -> NamedLayers:
+        "`presence`: each capsule's presence. The poses follow the model's own transformation."
+        check_is_fitted(self)
+        readers: dict[str, LayerReader] = {"presence": lambda pictures: self.read(pictures.clamp(0, 1))[0]}
+        poses = Poses(lambda pictures: self.read(pictures.clamp(0, 1))[1], self.family)
+        return NamedLayers(readers, pick_device(self.device), self.form, self.border, poses)
+
     def _draw_changed(self, presence: Tensor, pose: Tensor, change: Any) -> Tensor:
         change = self.family.check(change, len(pose)).to(pose.device)
         beyond = float((self.family.coordinates(change).abs() / pose.new_tensor(self.family.reach)).max())
@@ -196,7 +200,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
         check_number("consistency", self.consistency, least=0)
         check_number("jitter", self.jitter, least=0, most=1)
 
-    def _start(self, data: Tensor, random: Randomness) -> None:
+    def _initialise(self, data: Tensor, random: Randomness) -> None:
         pixels, summed = data[0].numel(), self.output == "summed"
         check_weights(pixels * self.n_capsules * (self.n_recognition + self.n_generation))
         unit = data.new_tensor(self.family.reach if summed else [1.0] * self.family.columns)
@@ -290,7 +294,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
 
         return descend
 
-    def _epochs(self, data: Tensor, random: Randomness) -> Epochs:
+    def _make_epochs(self, data: Tensor, random: Randomness) -> Epochs:
         parameters, family = list(self.module_.to(data.device).parameters()), self.family
         descend = self._descent(self.n_iter * math.ceil(len(data) / self.batch_size))
 
@@ -301,7 +305,7 @@ class TransformingAutoencoder(TransformerMixin, PairLearner):
 
         return Epochs(step, self.batch_size, random, lambda images: self._pairs(images, random))
 
-    def _review(self, data: Tensor, random: Randomness) -> dict[str, float]:
+    def _epoch_metrics(self, data: Tensor, random: Randomness) -> dict[str, float]:
         pairs = self._pairs(data[:: -(-len(data) // 1000)], random)
         max_weight = torch.stack([weight.abs().max() for weight in self.module_.parameters()]).max()
         error, largest = torch.stack([self._losses(pairs, self.family)[0], max_weight]).tolist()

@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from ..core.model_files import Storable
-from ..ops.products import Randomness, affine
+from ..core.packing import Storable
+from ..core.randomness import Randomness
+from ..ops.products import affine
 
 # %% ../../nbs/capsules/10_network.ipynb #06053d8a
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

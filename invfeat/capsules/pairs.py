@@ -6,14 +6,18 @@
 __all__ = ['MAX_WEIGHTS', 'PairLearner', 'sample_of', 'check_partners', 'check_weights', 'check_analogy', 'laid_out']
 
 # %% ../../nbs/capsules/20_pairs.ipynb #cd1a11e2
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
 
+from ..core.arrays import like
+from ..core.devices import pick_device
 from ..core.training import Learner
-from ..core.validation import check_choice, check_count, empty_result, like, pick_device
-from ..data.images import Images, MixedSizes, as_images, cover
+from ..core.validation import check_choice, check_count
+from ..data.form import ImageForm
+from ..data.images import MixedSizes, as_images
 from ..ops.transforms import Transformation, transformation
 
 # %% ../../nbs/capsules/20_pairs.ipynb #76ab004a
@@ -31,19 +35,16 @@ class PairLearner(Learner):
         "The transformation that makes the pairs."
         return transformation(self.pose, self.limit)
 
-    def batches(self, images: Images, indices: Sequence[int] | None = None) -> Iterator[Tensor]:
-        "The images as the model sees them."
-        (channels, height, width), done = self.image_shape_, 0
-        for batch in images.batches(pick_device(self.device), channels, self.max_side_, indices):
-            batch = cover(batch, (height, width)) if self.squared_ else batch
-            if batch.shape[2:] != (height, width):
-                name = images.name(indices[done] if indices else done)
-                raise ValueError(
-                    f"the model was trained on {height}x{width} images, but image {name} is "
-                    f"{batch.shape[2]}x{batch.shape[3]}"
-                )
-            done += len(batch)
-            yield batch
+    @property
+    def form(self) -> ImageForm:
+        "The pictures that the fitted model takes."
+        channels, height, width = self.image_shape_
+        return ImageForm(channels, self.max_side_, size=(height, width), crop=self.squared_)
+
+    @property
+    def frame_form(self) -> ImageForm:
+        "The same for a frame of any size, whose centre the model is shown."
+        return replace(self.form, max_side=None, crop=True)
 
     def _check_settings(self) -> None:
         check_choice("border", self.border, ["zeros", "border", "reflection"])
@@ -60,11 +61,14 @@ class PairLearner(Learner):
         images, device = as_images(X), pick_device(self.device)
         channels = 1 if self.grey else images.channels
         self.max_side_ = self.max_side or (None if images.is_array else 64)
+        form = ImageForm(channels, self.max_side_)
         try:
-            data, self.squared_ = images.stack(device, channels, self.max_side_), False
+            data = images.stack(form, device)
+            self.squared_ = False
         except MixedSizes:
-            side = min(next(images.batches(device, channels, self.max_side_, [0])).shape[2:])
-            data, self.squared_ = images.stack(device, channels, self.max_side_, (side, side)), True
+            side = min(images.first(form).shape[2:])
+            data = images.stack(replace(form, size=(side, side)), device)
+            self.squared_ = True
         self.image_shape_: tuple[int, ...] = tuple(data.shape[1:])
         return data
 
@@ -74,12 +78,7 @@ MAX_WEIGHTS = 500_000_000
 
 def sample_of(model: PairLearner, images: Any, most: int | None = None) -> Tensor:
     "The images, or up to `most` evenly spread, as the model sees them: (n, channels, height, width)."
-    collection, done = as_images(images, model.image_shape_[0]), 0
-    chosen = range(0, len(collection), -(-len(collection) // (most or len(collection))))
-    whole = empty_result((len(chosen), *model.image_shape_), pick_device(model.device), "use fewer images")
-    for batch in model.batches(collection, chosen):
-        whole[done : (done := done + len(batch))] = batch
-    return whole
+    return as_images(images, model.form.channels).stack(model.form, pick_device(model.device), most)
 
 
 def check_partners(before: int, after: int) -> None:

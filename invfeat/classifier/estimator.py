@@ -18,14 +18,17 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .svm import LinearSVM
-from ..core.model_files import Model
-from ..core.validation import as_numpy, check_number, pick_device
+from ..core.arrays import as_numpy
+from ..core.devices import pick_device
+from ..core.estimator import Model, all_or_nothing
+from ..core.validation import check_number
 from ..data.datasets import Dataset
 from ..data.images import as_images, video_files
 from ..features.estimator import PatchFeatures
+from ..layers import Inspectable, NamedLayers
 
 # %% ../../nbs/classifier/20_estimator.ipynb #ddfddb76
-class ImageClassifier(ClassifierMixin, Model):
+class ImageClassifier(ClassifierMixin, Inspectable, Model):
     "Images in, labels out."
 
     def __init__(
@@ -41,7 +44,7 @@ class ImageClassifier(ClassifierMixin, Model):
         given, labels = self.features or PatchFeatures(), as_numpy(y)
         if len(classes := np.unique(labels)) < 2:
             raise ValueError(f"a classifier needs at least two classes, but there is only {classes.tolist()}")
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             self.features_ = given if hasattr(given, "whitener_") else clone(given).fit(X)
             svm = clone(self.svm or LinearSVM(device=given.device, verbose=given.verbose)).set_params(
                 copy=False
@@ -57,6 +60,11 @@ class ImageClassifier(ClassifierMixin, Model):
         "A label for each image. Only a batch of features is held at a time."
         check_is_fitted(self)
         return np.asarray(self._vote(X, [self.svm_])[0])
+
+    def named_layers(self) -> NamedLayers:
+        "Those of its features."
+        check_is_fitted(self)
+        return self.features_.named_layers()
 
     def _vote(self, X: Any, svms: list[LinearSVM]) -> NDArray[Any]:
         images = as_images(X, self.features_.patch_shape_[2])

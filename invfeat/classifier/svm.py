@@ -20,19 +20,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 from tqdm import tqdm
 
-from ..core.model_files import Model
-from ..core.training import Seed, draw_seed
-from invfeat.core.validation import (
-    Device,
-    as_numpy,
-    as_rows,
-    as_tensor,
-    check_count,
-    check_number,
-    column_moments,
-    like,
-    pick_device,
-)
+from ..core.arrays import as_numpy, as_tensor, column_moments, like
+from ..core.devices import Device, pick_device
+from ..core.estimator import Model, all_or_nothing
+from ..core.randomness import Seed, draw_seed
+from ..core.validation import as_rows, check_count, check_number
 from ..ops.products import affine
 
 # %% ../../nbs/classifier/10_svm.ipynb #ebc24ccb
@@ -140,7 +132,7 @@ class LinearSVM(ClassifierMixin, Model):
             check_number("C", self.C, above=0, most=1e9)
         check_number("tol", self.tol, above=0)
         check_count("max_iter", self.max_iter)
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             rows = as_rows(self, X, reset=True)
             labels, writable = (
                 self._encode(y, len(rows)),

@@ -30,7 +30,7 @@ def _given(**settings: Any) -> dict[str, Any]:
 
 def _output(path: str | None, *inputs: str | None) -> None:
     "Fail before the long work if `path` cannot be written, or is one of the inputs."
-    from invfeat.core.model_files import check_writable
+    from invfeat.core.files import check_writable
 
     if path is not None and check_writable(path) in [
         Path(name).expanduser().resolve() for name in inputs if name
@@ -39,7 +39,7 @@ def _output(path: str | None, *inputs: str | None) -> None:
 
 
 def _load(model: str, device: str | None, *kinds: str) -> Any:
-    from invfeat.core.model_files import load
+    from invfeat.models import load
 
     loaded = load(model, device)
     if type(loaded).__name__ == "ImageClassifier" and "PatchFeatures" in kinds:
@@ -93,7 +93,7 @@ def train(
     "Learn features from unlabelled images or video."
     from sklearn.cluster import MiniBatchKMeans
 
-    from invfeat.core.model_files import atomic_write
+    from invfeat.core.files import atomic_write
     from invfeat.core.validation import check_choice
     from invfeat.features.estimator import PatchFeatures, RandomPatches
     from invfeat.plots.figures import plot_filters

@@ -18,7 +18,7 @@ from ..capsule_checks import diagnose, pictures
 from ..capsules.estimator import TransformingAutoencoder
 from ..classifier.estimator import ImageClassifier, evaluate, hold_out
 from ..classifier.svm import LinearSVM
-from ..core.model_files import check_writable
+from ..core.files import check_writable
 from ..data.datasets import Dataset
 from ..features.estimator import PatchFeatures
 from ..metrics.measure import invariance, plot_optimal_stimuli

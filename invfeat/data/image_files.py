@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from ..core.model_files import PathLike
-from ..core.validation import as_tensor, white_level
+from ..core.arrays import as_tensor
+from ..core.files import PathLike
+from .form import white_level
 
 # %% ../../nbs/data/10_image_files.ipynb #1122e8a6
 MAX_PIXELS = 150_000_000

@@ -17,8 +17,8 @@ import numpy as np
 from torch import Tensor
 from tqdm import tqdm
 
-from ..core.model_files import PathLike, atomic_write, check_writable, write_text
-from ..core.validation import as_numpy
+from ..core.arrays import as_numpy
+from ..core.files import PathLike, atomic_write, check_writable, write_text
 from ..core.workers import is_leader, my_share, wait_for_all
 
 # %% ../../nbs/data/70_tables.ipynb #7279b3a8

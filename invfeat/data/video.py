@@ -21,9 +21,10 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 from tqdm import tqdm
 
-from ..core.model_files import PathLike, atomic_write
-from ..core.validation import check_choice, check_count, shrunk_size
+from ..core.files import PathLike, atomic_write
+from ..core.validation import check_choice, check_count
 from .image_files import MAX_PIXELS, Pixels
+from ..ops.pixels import shrunk_size
 
 # %% ../../nbs/data/20_video.ipynb #221134e8
 class _Stream(NamedTuple):
@@ -45,7 +46,7 @@ def _decode(path: PathLike) -> Generator[tuple[Any, _Stream], None, None]:
             if not streams:
                 raise ValueError(f"{path} has no video in it")
             video = streams[0]
-            about = _Stream(float(video.sample_aspect_ratio or 1), Fraction(video.average_rate or 25))
+            about = _Stream(float(video.sample_aspect_ratio or 1), Fraction(str(video.average_rate or 25)))
             if video.width * video.height > MAX_PIXELS:
                 raise ValueError(f"{path} is larger than the limit of {MAX_PIXELS:,} pixels a frame")
             video.thread_type = "AUTO"
@@ -58,7 +59,7 @@ def _decode(path: PathLike) -> Generator[tuple[Any, _Stream], None, None]:
                     tick = float(packet.time_base)
                     start, end = min(start, stamp * tick), max(end, (stamp + (packet.duration or 0)) * tick)
                     cut_short = packet.is_corrupt
-                if packet.stream.index == video.index:
+                if packet.stream_index == video.index:
                     yield from ((frame, about) for frame in packet.decode())
     except av.FFmpegError as error:
         raise ValueError(f"{path} is truncated, damaged or not a video: {error.strerror}") from None

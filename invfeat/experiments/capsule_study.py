@@ -19,9 +19,9 @@ from ..capsule_checks import diagnose
 from ..capsules.estimator import TransformingAutoencoder
 from ..capsules.network import Layers
 from ..capsules.pairs import sample_of
+from ..core.randomness import Randomness
 from ..data.datasets import load_dataset
 from .runner import Cell, Record, Runner
-from ..ops.products import Randomness
 
 # %% ../../nbs/experiments/50_capsule_study.ipynb #9560ba76
 def centre_of_mass(images: Tensor) -> Tensor:
@@ -93,13 +93,13 @@ _SLOPES: dict[str, Callable[[Tensor], Tensor]] = {  # as a share of the greatest
 
 
 class _Watched(TransformingAutoencoder):
-    def _start(self, data: Tensor, random: Randomness) -> None:
-        super()._start(data, random)
+    def _initialise(self, data: Tensor, random: Randomness) -> None:
+        super()._initialise(data, random)
         self.trace_ = [self._look(data)]
 
-    def _review(self, data: Tensor, random: Randomness) -> dict[str, float]:
+    def _epoch_metrics(self, data: Tensor, random: Randomness) -> dict[str, float]:
         self.trace_.append(self._look(data))
-        return super()._review(data, random)
+        return super()._epoch_metrics(data, random)
 
     def _look(self, data: Tensor) -> dict[str, float]:
         network, pairs = self.module_, self._pairs(data[:500], Randomness(data.device, 0))

@@ -24,13 +24,13 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from ..capsules.estimator import TransformingAutoencoder
-from ..core.model_files import load
 from ..data.image_files import Pixels
 from ..data.video import read_frames, write_video
 from .proposal_study import grey_images
 from .rbm_study import clips_of
 from .runner import Cell, Record, Runner
 from .scenes import two_objects
+from ..models import load
 from ..ops.transforms import Translation
 from ..proposals.compression import compress, decompress, rms_error
 from ..proposals.hashing import ClipHasher, learn_projection, nearest

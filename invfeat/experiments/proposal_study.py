@@ -22,12 +22,13 @@ from torch import Tensor
 from ..capsule_checks import diagnose
 from ..capsules.estimator import TransformingAutoencoder
 from ..classifier.svm import LinearSVM
-from ..core.model_files import load
+from ..core.randomness import Randomness
 from ..data.datasets import load_dataset
+from ..data.form import ImageForm
 from ..data.images import as_images
 from .runner import Cell, Record, Runner
 from .scenes import face_parts, faces, random_blobs, random_dots, smooth_noise
-from ..ops.products import Randomness
+from ..models import load
 from ..ops.transforms import Transformation, Translation
 from ..proposals.gated import GatedRBM
 from ..proposals.wholes import WholeCapsules, find_parts, windows_of
@@ -45,7 +46,7 @@ def grey_images(name: str) -> tuple[Tensor, Tensor]:
         if data.x_test is None
         else (data.x_train, data.x_test[:: -(-len(data.x_test) // 2000)])
     )
-    return as_images(train).stack(_CPU, 1), as_images(test[:2000]).stack(_CPU, 1)
+    return as_images(train).stack(ImageForm(1)), as_images(test[:2000]).stack(ImageForm(1))
 
 
 def _characters() -> str:

@@ -24,8 +24,9 @@ from sklearn.cluster import KMeans
 
 from ..classifier.estimator import ImageClassifier, evaluate
 from ..classifier.svm import LinearSVM
-from ..core.model_files import fingerprint
-from ..core.validation import as_tensor, pick_device
+from ..core.arrays import as_tensor
+from ..core.devices import pick_device
+from ..core.packing import fingerprint
 from ..data.datasets import Dataset, load_dataset
 from ..data.images import resolve, video_files
 from ..data.video import MotionSample, sample_motion

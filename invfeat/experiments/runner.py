@@ -19,8 +19,9 @@ from typing import Any, NamedTuple
 import torch
 from tqdm import tqdm
 
-from ..core.model_files import check_writable, write_text
-from ..core.validation import Device, check_count, pick_device
+from ..core.devices import Device, pick_device
+from ..core.files import check_writable, write_text
+from ..core.validation import check_count
 from ..core.workers import is_leader, my_share, wait_for_all
 
 # %% ../../nbs/experiments/10_runner.ipynb #772c3607

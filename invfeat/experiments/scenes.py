@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..ops.products import Randomness
+from ..core.randomness import Randomness
 from ..ops.transforms import Blur, Translation
 
 # %% ../../nbs/experiments/25_scenes.ipynb #5a857492

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_FEATURES', 'RandomPatches', 'PatchFeatures']
 
-# %% ../../nbs/features/50_estimator.ipynb #cb0437e1
+# %% ../../nbs/features/50_estimator.ipynb #73468426
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,24 +19,22 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 from tqdm import tqdm
 
-from ..core.model_files import Model, PathLike, load
-from ..core.training import Seed, draw_seed
-from invfeat.core.validation import (
-    Device,
-    as_tensor,
-    check_choice,
-    check_count,
-    check_number,
-    empty_result,
-    like,
-    pick_device,
-)
-from ..data.images import Images, as_images, cover, resolve, video_files, with_channels
+from ..core.arrays import as_tensor, like
+from ..core.batches import empty_result
+from ..core.devices import CPU, Device, pick_device, use_fused
+from ..core.estimator import Model, all_or_nothing
+from ..core.files import PathLike
+from ..core.model_files import read_model
+from ..core.randomness import Randomness, Seed, draw_seed
+from ..core.validation import check_choice, check_count, check_number
+from ..data.form import ImageForm
+from ..data.images import Images, as_images, resolve, video_files
 from ..data.video import FRAMES, MotionSample, sample_motion
 from .encoders import ENCODERS, PatchCode, PatchEncoder
+from ..layers import Inspectable, NamedLayers
 from ..ops.filters import gaussian_filter
 from ..ops.patches import Whitener, blur_patches, random_patches
-from ..ops.products import Randomness, use_fused
+from ..ops.pixels import centre_crop, with_channels
 from ..rbm.estimator import RBM, SEQUENCE_METHODS
 
 # %% ../../nbs/features/50_estimator.ipynb #dd3a80cf
@@ -64,7 +62,7 @@ _SUITED = {
 }
 
 
-class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
+class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Model):
     "Features of whole images, from filters learned on their patches."
 
     def __init__(
@@ -115,7 +113,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self._check_settings(dictionary)
         seed = self._pass_down(dictionary, checkpoint)
         in_time = isinstance(dictionary, RBM) and dictionary.method in SEQUENCE_METHODS
-        with self._all_or_nothing(), torch.no_grad():
+        with all_or_nothing(self), torch.no_grad():
             patches = self.sample(resolve(X, in_time), in_time, seed)
             if self.blur_when == "before":
                 patches = blur_patches(patches, self.blur)
@@ -175,8 +173,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         module.fused = use_fused(self.fused, device, large)
         most = max(1, (2**22 if device.type == "cpu" else 2**26) // module.width)
         pixels = 2**18 if device.type == "cpu" else 2**22
-        for batch in images.batches(device, self.patch_shape_[2], self.max_side, indices, pixels):
-            for part in _with_a_patch(batch, images, module.size).split(most):
+        for batch in images.batches(self.form, device, indices, pixels):
+            for part in batch.split(most):
                 with torch.no_grad():
                     features = module(
                         torch.stack([part, part.flip(3)], 1).flatten(0, 1) if mirrored else part
@@ -206,6 +204,29 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             self._setting("power"),
             self._setting("pool_sigma"),
         )
+
+    @property
+    def form(self) -> ImageForm:
+        "The pictures that the fitted model takes."
+        side, _, channels = self.patch_shape_
+        return ImageForm(channels, self.max_side, min_side=side)
+
+    def named_layers(self) -> NamedLayers:
+        "`hidden`: each code of the central patch; `pooled`: each output feature."
+        check_is_fitted(self)
+        encoder = self.module_
+        side = encoder.size
+
+        def hidden(pictures: Tensor) -> Tensor:
+            height, width = pictures.shape[2:]
+            if min(height, width) < side:
+                raise ValueError(
+                    f"the stimuli are {height}x{width} after cropping, smaller than a {side}x{side} patch"
+                )
+            patches = centre_crop(pictures, (side, side))
+            return encoder.code.unsquashed(patches.permute(0, 2, 3, 1).flatten(1))
+
+        return NamedLayers({"hidden": hidden, "pooled": encoder}, pick_device(self.device), self.form)
 
     @property
     def filters_(self) -> NDArray[Any]:
@@ -277,7 +298,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             raise ValueError(f"only an RBM can keep a checkpoint, not {type(dictionary).__name__}")
         state = getattr(dictionary, "random_state", None) if self.random_state is None else self.random_state
         if state is None and checkpoint is not None and Path(checkpoint).expanduser().is_file():
-            state = getattr(load(checkpoint), "seed_", None)
+            state = getattr(read_model(checkpoint), "seed_", None)
         seed, own = draw_seed(state), dictionary.get_params()
         shared = {"random_state": seed} | (
             {"device": self.device, "fused": self.fused} if isinstance(dictionary, RBM) else {}
@@ -320,21 +341,14 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         chosen, counts = random.integers(len(images), [self.n_patches]).unique(return_counts=True)
         read = filled = 0
         with tqdm(total=len(chosen), desc="sampling", unit="image", disable=not self.verbose) as bar:
-            for batch in images.batches(device, channels, self.max_side, chosen.tolist()):
+            for batch in images.batches(ImageForm(channels, self.max_side, size), device, chosen.tolist()):
                 which = torch.repeat_interleave(counts[read : read + len(batch)])
-                patches[filled : filled + len(which)] = random_patches(
-                    _with_a_patch(batch, images, size), which, size, random
-                )
+                patches[filled : filled + len(which)] = random_patches(batch, which, size, random)
                 read, filled = read + len(batch), filled + len(which)
                 bar.update(len(batch))
         return patches
 
 
-def _with_a_patch(batch: Tensor, images: Images, size: int) -> Tensor:
-    "A stray icon in a folder is enlarged to hold one patch. A whole array that small is a mistake, and is refused later."
-    return batch if images.is_array else cover(batch, [max(size, side) for side in batch.shape[2:]])
-
-
 def _as_frames(clip: Images, max_side: int | None) -> Iterator[NDArray[np.uint8]]:
-    for batch in clip.batches(torch.device("cpu"), 3, max_side):
+    for batch in clip.batches(ImageForm(3, max_side), CPU):
         yield from (batch * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy()

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.model_files import PathLike, fingerprint
+from ..core.files import PathLike
+from ..core.packing import fingerprint
 from ..core.workers import is_leader
 from ..data.datasets import load_dataset
 from ..data.images import Images, as_images, video_files

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ..core.validation import check_choice, check_count, check_number
+from ..data.form import ImageForm
 from ..data.images import as_images, resolve, video_files
 from ..data.video import sample_motion
 from .probes import Probe, probing
@@ -77,7 +78,9 @@ def photos_for(
         if shown
         else probe.max_side or (None if probe.any_size or collection.is_array else FILE_SIDE)
     )
-    first = list(collection.batches(probe.device, channels, max_side, range(min(len(collection), 32))))
+    first = list(
+        collection.batches(ImageForm(channels, max_side), probe.device, range(min(len(collection), 32)))
+    )
     border = border or probe.border or ("border" if has_plain_edges(first) else "crop")
     check_choice("border", border, ["crop", "zeros", "border", "reflection"])
     if not (shown or probe.any_size):

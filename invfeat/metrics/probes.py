@@ -16,15 +16,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from ..capsules.estimator import TransformingAutoencoder
-from ..classifier.estimator import ImageClassifier
-from ..core.validation import pick_device
-from ..features.estimator import PatchFeatures
-from ..ops.products import affine
-from ..rbm.estimator import RBM
+from ..layers import Inspectable
 
 # %% ../../nbs/metrics/20_probes.ipynb #7e7b5728
 @dataclass
@@ -151,51 +145,16 @@ def _check_layers(wanted: Sequence[str], known: Mapping[str, Any]) -> None:
             raise ValueError(f"there is no layer {name!r}; the layers are {', '.join(known)}")
 
 # %% ../../nbs/metrics/20_probes.ipynb #af62b687
-def _own_probe(model: Any, layers: Sequence[str] | None, keep: Callable[[Tensor], Tensor]) -> Probe:
-    check_is_fitted(model)
-    model = model.features_ if isinstance(model, ImageClassifier) else model
-    readers: dict[str, Callable[[Tensor], Tensor]]
-    device = pick_device(model.device)
-    if isinstance(model, PatchFeatures):
-        encoder, side = model.module_, model.patch_shape_[0]
+def _own_probe(model: Inspectable, layers: Sequence[str] | None, keep: Callable[[Tensor], Tensor]) -> Probe:
+    own = model.named_layers()
+    _check_layers(layers or (), own.readers)
 
-        def hidden(images: Tensor) -> Tensor:
-            top, left = ((extent - side) // 2 for extent in images.shape[2:])
-            if min(top, left) < 0:
-                raise ValueError(
-                    f"the stimuli are {images.shape[2]}x{images.shape[3]} after cropping, smaller than a "
-                    f"{side}x{side} patch"
-                )
-            return encoder.code.unsquashed(
-                images[..., top : top + side, left : left + side].permute(0, 2, 3, 1).flatten(1)
-            )
+    def read(images: Tensor) -> dict[str, Tensor]:
+        return {name: keep(own.readers[name](images.to(own.device))) for name in layers or own.readers}
 
-        readers, probe = (
-            {"hidden": hidden, "pooled": encoder},
-            Probe(dict, device, model.patch_shape_[2], True, model.max_side),
-        )
-    elif isinstance(model, TransformingAutoencoder):
-        readers = {"presence": lambda images: model.read(images.clamp(0, 1))[0]}
-        probe = Probe(dict, device, model.image_shape_[0], False, model.max_side_, model.border)
-    else:
-        machine = model.module_.to(device)
-
-        def drive(images: Tensor) -> Tensor:
-            if images[0].numel() != len(machine.weight):
-                raise ValueError(
-                    f"the RBM has {len(machine.weight)} inputs, but the stimuli have {images[0].numel()} "
-                    "values"
-                )
-            return affine(
-                machine.standardise(images.permute(0, 2, 3, 1).flatten(1)),
-                machine.weight,
-                machine.hidden_bias,
-            )
-
-        readers, probe = {"hidden": drive}, Probe(dict, device)
-    _check_layers(layers or (), readers)
-    probe.read = lambda images: {name: keep(readers[name](images.to(device))) for name in layers or readers}
-    return probe
+    if own.form is None:
+        return Probe(read, own.device)
+    return Probe(read, own.device, own.form.channels, own.form.size is None, own.form.max_side, own.border)
 
 
 @contextmanager
@@ -211,7 +170,7 @@ def probing(
         stack.enter_context(torch.no_grad())
         if isinstance(model, nn.Module):
             probe = stack.enter_context(_module_probe(model, layers, keep))
-        elif isinstance(model, PatchFeatures | ImageClassifier | TransformingAutoencoder | RBM):
+        elif isinstance(model, Inspectable):
             probe = _own_probe(model, layers, keep)
         else:
             raise ValueError(f"expected a torch.nn.Module or an invfeat model, not {type(model).__name__}")

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
 
-from ..core.model_files import PathLike, write_text
-from ..core.validation import as_numpy
+from ..core.arrays import as_numpy
+from ..core.files import PathLike, write_text
 from .stimuli import Stimuli
 from ..plots.figures import Figure, plot_curves
 from ..plots.report import Table, page, to_html

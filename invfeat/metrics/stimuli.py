@@ -15,9 +15,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..core.validation import as_tensor, check_count
-from ..data.images import Images, as_images, cover
-from ..ops.products import Randomness
+from ..core.arrays import as_tensor
+from ..core.randomness import Randomness
+from ..core.validation import check_count
+from ..data.form import ImageForm
+from ..data.images import Images, as_images
+from ..ops.pixels import cover
 from ..ops.transforms import Rotation, Transformation
 
 # %% ../../nbs/metrics/10_stimuli.ipynb #b68b8c74
@@ -88,7 +91,7 @@ class Photos(Stimuli):
             family.size(self.changes).cpu(),
             min(len(images), most or len(images)),
         )
-        first = next(images.batches(device, channels, max_side, [0]))
+        first = images.first(ImageForm(channels, max_side), device)
         self.size, self.margin = size or (first.shape[2], first.shape[3]), (0, 0)
         if border == "crop" and (matrices := family.matrix(self.changes.cpu())) is not None:
             self.margin = self._margin(matrices, grow=size is not None)
@@ -118,7 +121,7 @@ class Photos(Stimuli):
         waiting = torch.empty(0, self.channels, height, width, device=self.device)
         chosen = [index * len(self.images) // self.count for index in indices]
         for images in self.images.batches(
-            self.device, self.channels, self.max_side, chosen, batch * height * width
+            ImageForm(self.channels, self.max_side), self.device, chosen, batch * height * width
         ):
             images = cover(images, (height, width))
             *full, waiting = (torch.cat([waiting, images]) if len(waiting) else images).split(batch)
@@ -283,7 +286,7 @@ class Sequences(Stimuli):
         wanted = [index * self.frames + frame for index in indices for frame in frames]
         return (
             part
-            for run in self.images.batches(self.device, self.channels, indices=wanted)
+            for run in self.images.batches(ImageForm(self.channels), self.device, indices=wanted)
             for part in run.clone().split(batch)
         )
 

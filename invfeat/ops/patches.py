@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..core.model_files import Storable
+from ..core.packing import Storable
+from ..core.randomness import Randomness
 from ..core.validation import check_number
 from .filters import gaussian_filter
-from .products import Randomness, affine
+from .products import affine
 
 # %% ../../nbs/ops/20_patches.ipynb #85b754a0
 def all_patches(images: Tensor, size: int, stride: int = 1) -> Tensor:

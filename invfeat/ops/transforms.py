@@ -15,9 +15,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..core.validation import as_tensor, check_choice, check_number, finite_range
-from ..data.images import with_channels
-from .products import Randomness
+from ..core.arrays import as_tensor
+from ..core.randomness import Randomness
+from ..core.validation import check_choice, check_number, finite_range
+from .pixels import to_grey
 
 # %% ../../nbs/ops/40_transforms.ipynb #5fb03c71
 def warp(
@@ -193,7 +194,7 @@ class Contrast(Transformation):
     name, default_limit, is_factor = "contrast", 1.5, True
 
     def recolour(self, images: Tensor, change: Tensor) -> Tensor:
-        grey = with_channels(images, 1).mean((1, 2, 3), keepdim=True)
+        grey = to_grey(images).mean((1, 2, 3), keepdim=True)
         return (grey + (images - grey) * change[..., None, None]).clamp(0, 1)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.validation import as_numpy
+from ..core.arrays import as_numpy
 from .figures import Figure, mosaic, panels, show
 
 # %% ../../nbs/plots/20_capsules.ipynb #ec511358

@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from ..core.validation import as_numpy
+from ..core.arrays import as_numpy
 
 # %% ../../nbs/plots/10_figures.ipynb #a007d05c
 class Figure(matplotlib.figure.Figure):

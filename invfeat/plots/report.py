@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from ..core.model_files import PathLike, write_text
+from ..core.files import PathLike, write_text
 from .figures import Figure
 
 # %% ../../nbs/plots/30_report.ipynb #efad948e

@@ -30,12 +30,15 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from ..capsules.estimator import TransformingAutoencoder, votes
-from ..core.model_files import PathLike, atomic_write, fingerprint
-from ..core.validation import as_tensor, check_number, pick_device
+from ..core.arrays import as_tensor
+from ..core.devices import pick_device
+from ..core.files import PathLike, atomic_write
+from ..core.packing import fingerprint
+from ..core.validation import check_number
+from ..data.frames import as_frame, frames_of
 from ..data.image_files import Pixels
-from ..data.images import with_channels
+from ..ops.pixels import with_channels
 from ..ops.transforms import warp
-from .tracking import as_frame, frames_of, glance
 
 # %% ../../nbs/proposals/30_compression.ipynb #d4809d23
 _SHARED_STEP, _OWN_STEP = 1 / 32, 1 / 8  # of the trained range; presences have a range of 1
@@ -86,7 +89,7 @@ class KeyFrame:
     def _read(self, frame: Tensor) -> tuple[Tensor, Tensor]:
         with torch.no_grad():
             presence, pose = self.capsules.module_.to(self.frame.device)(
-                glance(self.capsules, frame.to(self.frame))
+                self.capsules.frame_form.conform(frame.to(self.frame))
             )
         return presence, pose
 

@@ -23,12 +23,18 @@ from invfeat.capsules.pairs import (
     laid_out,
     sample_of,
 )
-from ..core.model_files import PathLike, Storable
-from ..core.training import Epochs, Seed
-from ..core.validation import Device, check_count, check_number, empty_result, like
+from ..core.arrays import like
+from ..core.batches import empty_result
+from ..core.devices import Device
+from ..core.epochs import Epochs
+from ..core.estimator import all_or_nothing
+from ..core.files import PathLike
+from ..core.packing import Storable
+from ..core.randomness import Randomness, Seed
+from ..core.validation import check_count, check_number
 from ..ops.filters import gaussian_filter
 from ..ops.patches import random_patches
-from ..ops.products import Randomness, affine
+from ..ops.products import affine
 from ..rbm.boltzmann import ContrastiveDivergence, Rule
 
 # %% ../../nbs/proposals/10_gated.ipynb #3297d988
@@ -77,7 +83,7 @@ class Given:
 
     def sample_visible(self, mean: Tensor, random: Randomness) -> Tensor:
         "A draw of y."
-        return random.coins(mean)
+        return random.bernoulli(mean)
 
     def update(
         self, parameters: list[Tensor], y: Tensor, h: Tensor, y_model: Tensor, h_model: Tensor, rule: Rule
@@ -135,7 +141,7 @@ class GatedRBM(PairLearner):
     ) -> Self:
         "Train from the start, for `n_iter` epochs."
         self._check_settings()
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             data = self._training_images(X)
             self._fit(data if after is None else torch.cat(self._partners(data, after), 1), checkpoint)
         return self
@@ -230,7 +236,7 @@ class GatedRBM(PairLearner):
         check_number("momentum", self.momentum, least=0, below=1)
         check_number("weight_decay", self.weight_decay, least=0)
 
-    def _start(self, data: Tensor, random: Randomness) -> None:
+    def _initialise(self, data: Tensor, random: Randomness) -> None:
         if self.region is not None:
             check_count("region", self.region, least=4, most=min(self.image_shape_[1:]))
         self.region_ = self.region
@@ -254,7 +260,7 @@ class GatedRBM(PairLearner):
             data = random_patches(data, torch.arange(len(data)), self.region_, random).movedim(-1, 1)
         return data.reshape(len(data), 2, -1)
 
-    def _epochs(self, data: Tensor, random: Randomness) -> Epochs:
+    def _make_epochs(self, data: Tensor, random: Randomness) -> Epochs:
         machine, rule = self.module_.to(data.device), Rule(self.learning_rate_, self.weight_decay)
         self.velocity_ = [velocity.to(data.device) for velocity in self.velocity_]
 
@@ -266,7 +272,7 @@ class GatedRBM(PairLearner):
 
         return Epochs(step, self.batch_size, random, lambda images: self._pairs(images, random), record=False)
 
-    def _review(self, data: Tensor, random: Randomness) -> dict[str, float]:
+    def _epoch_metrics(self, data: Tensor, random: Randomness) -> dict[str, float]:
         x, y = self._pairs(data[:: -(-len(data) // 1000)], random).unbind(1)
         given = Given(self.module_, x)
         error = float((given.visible(given.hidden(y)) - y).square().sum(1).mean())

@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from ..capsules.estimator import TransformingAutoencoder, votes
-from ..core.model_files import Model
-from ..core.training import Seed, draw_seed
-from ..core.validation import as_numpy, check_choice, check_count, check_number
-from ..ops.products import Randomness
-from .tracking import glance_at_clip
+from ..core.arrays import as_numpy
+from ..core.estimator import Model, all_or_nothing
+from ..core.randomness import Randomness, Seed, draw_seed
+from ..core.validation import check_choice, check_count, check_number
+from ..data.frames import clip_batches
 
 # %% ../../nbs/proposals/40_hashing.ipynb #bd7924c6
 Codes = NDArray[np.uint8]
@@ -81,7 +81,7 @@ class ClipHasher(TransformerMixin, Model):
         "Learn the projection."
         check_choice("n_bits", self.n_bits, range(8, 129, 8))
         check_number("motion", self.motion, least=0, most=1)
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             rows, count = self._describe(X)
             self.mean_, spread = rows.mean(0), rows.var(0)
             parts = zip(spread.tensor_split([count]), [1 - self.motion, self.motion])
@@ -113,7 +113,7 @@ class ClipHasher(TransformerMixin, Model):
         seen: list[Tensor] = []
         lengths: list[int] = []
         for index, clip in enumerate(clips):
-            runs = glance_at_clip(capsules, clip)
+            runs = list(clip_batches(clip, capsules.frame_form))
             if (frames := sum(map(len, runs))) < 2:
                 raise ValueError(f"a clip needs two frames to show motion, but clip {index} has {frames}")
             seen, lengths = seen + runs, [*lengths, frames]

@@ -14,12 +14,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..capsules.estimator import TransformingAutoencoder, votes
-from ..core.model_files import Model
-from ..core.training import Seed, draw_seed
-from ..core.validation import as_tensor, check_count, empty_result, finite_range, like, pick_device
+from ..core.arrays import as_tensor, like
+from ..core.batches import empty_result
+from ..core.devices import pick_device
+from ..core.estimator import Model, all_or_nothing
+from ..core.randomness import Randomness, Seed, draw_seed
+from ..core.validation import check_count, finite_range
+from ..data.form import ImageForm
 from ..data.images import as_images
 from ..ops.patches import all_patches, random_patches
-from ..ops.products import Randomness
 
 # %% ../../nbs/proposals/50_wholes.ipynb #ed793dc8
 def find_parts(
@@ -40,7 +43,9 @@ def find_parts(
     reach = torch.cdist(patterns, patterns).fill_diagonal_(torch.inf).amin(1) * 0.6
     collection, device = as_images(images, channels), pick_device(capsules.device)
     found = empty_result((len(collection), len(patterns), 3), device, "use fewer images")
-    for out, image in zip(found, (one for batch in collection.batches(device, channels) for one in batch)):
+    for out, image in zip(
+        found, (one for batch in collection.batches(ImageForm(channels), device) for one in batch)
+    ):
         windows = all_patches(image[None], width, stride)[0]
         presence, pose = capsules.read(windows.flatten(0, 1).permute(0, 3, 1, 2))
         distance, best = torch.cdist(patterns, presence).min(1)
@@ -66,7 +71,7 @@ class WholeCapsules(Model):
         check_count("n_iter", self.n_iter)
         p, h = _checked(presence, pose)
         check_count("n_wholes", self.n_wholes, most=len(p) // 2)
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             centred = h - (p * h).sum(2, keepdim=True) / p.sum(2, keepdim=True)
             self.chance_ = h.flatten(0, 2).std(0).clamp(min=1e-6)
             self.offsets_ = _far_apart(centred[:, 0], p[:, 0], self.n_wholes, draw_seed(self.random_state))

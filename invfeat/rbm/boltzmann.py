@@ -14,8 +14,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..core.model_files import Storable
-from ..ops.products import Randomness, add_product, affine
+from ..core.packing import Storable
+from ..core.randomness import Randomness
+from ..ops.products import add_product, affine
 
 # %% ../../nbs/rbm/10_boltzmann.ipynb #21ac940c
 class BoltzmannMachine(nn.Module, Storable):
@@ -61,7 +62,7 @@ class BoltzmannMachine(nn.Module, Storable):
 
     def sample_visible(self, mean: Tensor, random: Randomness) -> Tensor:
         "A draw of v around that mean."
-        return mean + random.normal(*mean.shape) if self.gaussian else random.coins(mean)
+        return mean + random.normal(*mean.shape) if self.gaussian else random.bernoulli(mean)
 
     def free_energy(self, v: Tensor) -> Tensor:
         "F(v), one for each row."
@@ -143,7 +144,7 @@ class ContrastiveDivergence:
     def gibbs(self, h: Tensor) -> tuple[Tensor, Tensor]:
         "The end of a chain that starts from the hidden probabilities `h`."
         for _ in range(self.gibbs_steps):
-            v = self.machine.visible(self.random.heads(h), self.product)
+            v = self.machine.visible(self.random.bernoulli_mask(h), self.product)
             if self.sample_visible:
                 v = self.machine.sample_visible(v, self.random)
             h = self.machine.hidden(v, self.product)

@@ -21,22 +21,17 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 from torch.nn import functional
 
-from ..core.model_files import PathLike
-from ..core.training import Epochs, Learner, Seed
-from invfeat.core.validation import (
-    Device,
-    as_numpy,
-    as_rows,
-    check_choice,
-    check_count,
-    check_number,
-    column_moments,
-    finite_range,
-    like,
-    pick_device,
-)
+from ..core.arrays import as_numpy, column_moments, like
+from ..core.devices import Device, pick_device, use_fused
+from ..core.epochs import Epochs
+from ..core.estimator import all_or_nothing
+from ..core.files import PathLike
+from ..core.randomness import Randomness, Seed
+from ..core.training import Learner
+from ..core.validation import as_rows, check_choice, check_count, check_number, finite_range
+from ..layers import Inspectable, NamedLayers
 from ..ops.filters import gaussian_filter, grid_shape, trace_filter
-from ..ops.products import Randomness, use_fused
+from ..ops.products import affine
 from .boltzmann import BoltzmannMachine, ContrastiveDivergence, Rule
 
 # %% ../../nbs/rbm/40_estimator.ipynb #0d35b42d
@@ -45,7 +40,7 @@ GRID_AXES = {"topo1d": 1, "topo2d": 2, "topo3d": 3}
 SEQUENCE_METHODS = ("temporal", "trace")
 
 # %% ../../nbs/rbm/40_estimator.ipynb #8000aab6
-class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
+class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learner):
     "A sparse restricted Boltzmann machine, whose learning a Gaussian filter can bias."
 
     module_: BoltzmannMachine
@@ -93,21 +88,21 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
     ) -> Self:
         "Train from the start, for `n_iter` epochs."
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             self._fit(self._training_data(X, reset=True), checkpoint)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         "Train for one more epoch, on these rows."
         fitted = hasattr(self, "module_")
-        with self._all_or_nothing():
+        with all_or_nothing(self):
             data = self._training_data(X, reset=not fitted)
             if fitted:  # train copies, so that a failure loses nothing
                 self.module_, self.chains_, self.velocity_ = copy.deepcopy(
                     (self.module_, self.chains_, self.velocity_)
                 )
             else:
-                self._begin(data)
+                self._start(data)
             self._train(data, until=len(self.history_) + 1)
         return self
 
@@ -135,7 +130,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         start = self._visible_units(v)
         self.draws_ += 1
         machine, random = self.module_, Randomness(start.device, self.seed_, self.draws_, 0)
-        mean = machine.visible(random.coins(machine.hidden(start)))
+        mean = machine.visible(random.bernoulli(machine.hidden(start)))
         return like(machine.restore(machine.sample_visible(mean, random)), v)
 
     @torch.no_grad()
@@ -148,6 +143,21 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         flip = Randomness(v.device, self.seed_).integers(v.shape[-1], (*v.shape[:-1], 1))
         flipped = v.scatter(-1, flip, 1 - v.gather(-1, flip))
         return like(v.shape[-1] * functional.logsigmoid(self.module_.free_energy(flipped) - energy), X)
+
+    def named_layers(self) -> NamedLayers:
+        "`hidden`: each hidden unit just before its sigmoid, given the flattened picture."
+        check_is_fitted(self)
+        device = pick_device(self.device)
+        machine = self.module_.to(device)
+
+        def hidden(pictures: Tensor) -> Tensor:
+            rows = pictures.permute(0, 2, 3, 1).flatten(1)
+            inputs = len(machine.weight)
+            if rows.shape[1] != inputs:
+                raise ValueError(f"the RBM has {inputs} inputs, but the stimuli have {rows.shape[1]} values")
+            return affine(machine.standardise(rows), machine.weight, machine.hidden_bias)
+
+        return NamedLayers({"hidden": hidden}, device)
 
     @property
     def components_(self) -> NDArray[np.float32]:
@@ -228,7 +238,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         if self.sparsity is not None:
             check_number("sparsity", self.sparsity, above=0, below=1)
 
-    def _start(self, data: Tensor, random: Randomness) -> None:
+    def _initialise(self, data: Tensor, random: Randomness) -> None:
         rows, gaussian = data.flatten(0, -2), self.visible == "gaussian"
         offset, scale = _spread(rows) if gaussian else (None, 1.0)
         inputs, active = rows.shape[1], self.sparsity or 0.5
@@ -266,7 +276,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
             super()._train(data, until, checkpoint)
         weight.data = weight.contiguous()
 
-    def _epochs(self, data: Tensor, random: Randomness) -> Epochs:
+    def _make_epochs(self, data: Tensor, random: Randomness) -> Epochs:
         machine, frames = self.module_, data.shape[1] if data.ndim == 3 else 1
         batch_size = max(1, self.batch_size // frames)
         if self.persistent:
@@ -306,7 +316,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
             lambda batch: step(batch.transpose(0, 1).flatten(0, 1)), batch_size, random, machine.standardise
         )
 
-    def _review(self, data: Tensor, random: Randomness) -> dict[str, float]:
+    def _epoch_metrics(self, data: Tensor, random: Randomness) -> dict[str, float]:
         machine, rows = self.module_, data.flatten(0, -2)
         v = machine.standardise(rows[:: -(-len(rows) // 500)])
         h = machine.hidden(v)

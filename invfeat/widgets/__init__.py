@@ -20,15 +20,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..capsules.pairs import sample_of
-from ..core.model_files import load
-from ..data.images import as_images, cover, resolve
+from ..core.randomness import Randomness
+from ..data.form import ImageForm
+from ..data.images import as_images, resolve
 from ..features.estimator import PatchFeatures
 from ..metrics.measure import changes_of
 from ..metrics.probes import probing
 from ..metrics.scores import RATE
 from ..metrics.stimuli import Lines
+from ..models import load
 from ..ops.patches import Whitener, normalise_contrast, random_patches
-from ..ops.products import Randomness
+from ..ops.pixels import cover
 from ..ops.transforms import Rotation, Translation
 from ..plots.figures import mosaic
 from ..rbm.estimator import RBM
@@ -201,7 +203,7 @@ def invariance(
         collection = as_images(_pieces(200, max(shape)) if images is None else images, probe.channels)
         some = range(0, len(collection), -(-len(collection) // 200))
         batches = collection.batches(
-            probe.device, probe.channels or collection.channels, 3 * max(shape), some
+            ImageForm(probe.channels or collection.channels, 3 * max(shape)), probe.device, some
         )
         pictures = torch.cat([cover(batch, shape) for batch in batches])
         read = [probe.read(batch.clone()) for batch in pictures.split(20)]
@@ -254,7 +256,7 @@ def training(
     patches = PatchFeatures(patch_size=8, n_patches=15_000, grey=True, max_side=640, device="cpu").sample(
         source
     )
-    rows = patches.reshape(-1, 64)[Randomness(_CPU, 0).order(patches.numel() // 64)]
+    rows = patches.reshape(-1, 64)[Randomness(_CPU, 0).permutation(patches.numel() // 64)]
     white = Whitener.fit(rows, 1.0)(rows).tensor_split(5)
     method, status = ui.Dropdown(options=["topo2d", "topo1d", "regular"], description="method"), ui.Label()
     play, ((sheet,), row) = ui.Play(max=1000, interval=100), _pictures("filters")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..core.validation import as_numpy
+from ..core.arrays import as_numpy
 
 # %% ../../nbs/widgets/90_sketches.ipynb #3ff6a793
 def png(picture: Any, width: int = 168) -> bytes:
