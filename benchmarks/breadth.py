@@ -17,8 +17,8 @@ from timing import crops, labels_for, pan, race, rbm_products, report
 import invfeat
 from invfeat.capsule_checks import diagnose
 from invfeat.ops.products import affine
-from invfeat.proposals.hashing import nearest
-from invfeat.proposals.wholes import find_parts
+from invfeat.proposals.binary_codes import nearest
+from invfeat.proposals.parts import find_parts
 
 PHOTO = Image.fromarray(load_sample_image("china.jpg"))
 

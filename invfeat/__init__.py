@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from invfeat.ops.patches import Whitener as Whitener
     from invfeat.proposals.compression import compress as compress
     from invfeat.proposals.compression import decompress as decompress
-    from invfeat.proposals.gated import GatedMachine as GatedMachine
     from invfeat.proposals.gated import GatedRBM as GatedRBM
+    from invfeat.proposals.gated_machine import GatedMachine as GatedMachine
     from invfeat.proposals.hashing import ClipHasher as ClipHasher
     from invfeat.proposals.tracking import track as track
     from invfeat.proposals.wholes import WholeCapsules as WholeCapsules
@@ -38,7 +38,7 @@ _HOMES = {
     "CapsuleNetwork": "capsules.network",
     "TransformingAutoencoder": "capsules.estimator",
     "ClipHasher": "proposals.hashing",
-    "GatedMachine": "proposals.gated",
+    "GatedMachine": "proposals.gated_machine",
     "GatedRBM": "proposals.gated",
     "ImageClassifier": "classifier.estimator",
     "LinearSVM": "classifier.svm",

@@ -32,8 +32,10 @@ from .runner import Cell, Record, Runner
 from .scenes import two_objects
 from ..models import load
 from ..ops.transforms import Translation
-from ..proposals.compression import compress, decompress, rms_error
-from ..proposals.hashing import ClipHasher, learn_projection, nearest
+from ..proposals.binary_codes import learn_projection, nearest
+from ..proposals.compression import compress, decompress
+from ..proposals.hashing import ClipHasher
+from ..proposals.key_frames import rms_error
 from ..proposals.tracking import track
 
 # %% ../../nbs/experiments/70_clip_study.ipynb #d2e14067

@@ -31,7 +31,8 @@ from .scenes import face_parts, faces, random_blobs, random_dots, smooth_noise
 from ..models import load
 from ..ops.transforms import Transformation, Translation
 from ..proposals.gated import GatedRBM
-from ..proposals.wholes import WholeCapsules, find_parts, windows_of
+from ..proposals.parts import find_parts, windows_of
+from ..proposals.wholes import WholeCapsules
 
 # %% ../../nbs/experiments/60_proposal_study.ipynb #746d1687
 _CPU = torch.device("cpu")
