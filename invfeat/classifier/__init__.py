@@ -6,4 +6,4 @@
 __all__ = []
 
 # %% ../../nbs/classifier/00_classifier.ipynb #6d6ef2b9
-from .estimator import evaluate as evaluate
+from .evaluation import evaluate as evaluate

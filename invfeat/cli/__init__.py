@@ -211,7 +211,8 @@ def classify(
     device: str | None = None,  # cpu or cuda (default: the best available)
 ) -> Outcome:
     "Train a linear classifier on the features, and measure its accuracy."
-    from invfeat.classifier.estimator import ImageClassifier, evaluate
+    from invfeat.classifier.estimator import ImageClassifier
+    from invfeat.classifier.evaluation import evaluate
     from invfeat.classifier.svm import LinearSVM
     from invfeat.data.datasets import load_dataset
     from invfeat.plots.figures import plot_confusion

@@ -16,7 +16,8 @@ from tqdm import tqdm
 
 from ..capsule_checks import diagnose, pictures
 from ..capsules.estimator import TransformingAutoencoder
-from ..classifier.estimator import ImageClassifier, evaluate, hold_out
+from ..classifier.estimator import ImageClassifier
+from ..classifier.evaluation import evaluate, hold_out
 from ..classifier.svm import LinearSVM
 from ..core.files import check_writable
 from ..data.datasets import Dataset

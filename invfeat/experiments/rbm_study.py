@@ -22,7 +22,8 @@ import numpy as np
 import torch
 from sklearn.cluster import KMeans
 
-from ..classifier.estimator import ImageClassifier, evaluate
+from ..classifier.estimator import ImageClassifier
+from ..classifier.evaluation import evaluate
 from ..classifier.svm import LinearSVM
 from ..core.arrays import as_tensor
 from ..core.devices import pick_device
