@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from invfeat.metrics.equivariant import equivariance as equivariance
     from invfeat.metrics.measure import invariance as invariance
     from invfeat.models import load as load
-    from invfeat.ops.patches import Whitener as Whitener
+    from invfeat.ops.whitening import Whitener as Whitener
     from invfeat.proposals.compression import compress as compress
     from invfeat.proposals.compression import decompress as decompress
     from invfeat.proposals.gated import GatedRBM as GatedRBM
@@ -45,7 +45,7 @@ _HOMES = {
     "PatchFeatures": "features.estimator",
     "RBM": "rbm.estimator",
     "RandomPatches": "features.estimator",
-    "Whitener": "ops.patches",
+    "Whitener": "ops.whitening",
     "WholeCapsules": "proposals.wholes",
     "compress": "proposals.compression",
     "decompress": "proposals.compression",

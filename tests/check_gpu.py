@@ -25,7 +25,7 @@ from invfeat.core import training  # noqa: E402
 from invfeat.core.epochs import Epochs  # noqa: E402
 from invfeat.core.randomness import Randomness  # noqa: E402
 from invfeat.ops import fused, products  # noqa: E402
-from invfeat.rbm import boltzmann  # noqa: E402
+from invfeat.rbm import contrastive  # noqa: E402
 
 PHOTO = torch.tensor(load_sample_image("china.jpg")).permute(2, 0, 1) / 255
 CROPS = torch.stack([PHOTO[:, 150:182, left : left + 30] for left in range(0, 600, 3)])
@@ -45,10 +45,10 @@ def check_step_kernels():
         h, h_model = torch.rand(hidden, n, device=DEVICE).T, torch.rand(n, hidden, device=DEVICE)
         assert_near(fused.affine(v, weight / 10, b, True), products.affine(v, weight / 10, b, True), 3e-3)
         assert_near(fused.affine(h, weight.T, a), products.affine(h, weight.T, a), 3e-3)
-        start, rule = [weight, a, b], boltzmann.Rule(0.5, 0.1, 0.2, 3.0)
+        start, rule = [weight, a, b], contrastive.Rule(0.5, 0.1, 0.2, 3.0)
         fast, plain = copy.deepcopy(start), copy.deepcopy(start)
         fused.update(fast, v, h, v_model, h_model, rule)
-        boltzmann.update(plain, v, h, v_model, h_model, rule)
+        contrastive.update(plain, v, h, v_model, h_model, rule)
         for ours, theirs, before in zip(fast, plain, start):
             assert_near(ours - before, theirs - before, 3e-3)
 

@@ -97,7 +97,8 @@ def train(
     from invfeat.core.validation import check_choice
     from invfeat.features.estimator import PatchFeatures, RandomPatches
     from invfeat.plots.figures import plot_filters
-    from invfeat.rbm.estimator import PAPER_SIGMA, RBM
+    from invfeat.rbm.estimator import RBM
+    from invfeat.rbm.methods import PAPER_SIGMA
 
     check_choice("method", method, [*PAPER_SIGMA, "blur", "kmeans", "random"])
     _output(out, data)

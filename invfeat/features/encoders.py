@@ -16,9 +16,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..ops.filters import Filter
-from ..ops.patches import Whitener, all_patches, normalise_contrast
+from ..ops.patches import all_patches, normalise_contrast
 from ..ops.products import affine, suits_onednn
 from ..ops.waves import LONGEST_STRIP, TILE, Waves, waves_pay
+from ..ops.whitening import Whitener
 
 # %% ../../nbs/features/10_encoders.ipynb #15daa075
 ENCODERS = ("sigmoid", "soft", "triangle")

@@ -33,9 +33,11 @@ from ..data.video import FRAMES, MotionSample, sample_motion
 from .encoders import ENCODERS, PatchCode, PatchEncoder
 from ..layers import Inspectable, NamedLayers
 from ..ops.filters import gaussian_filter
-from ..ops.patches import Whitener, blur_patches, random_patches
+from ..ops.patches import blur_patches, random_patches
 from ..ops.pixels import centre_crop, with_channels
-from ..rbm.estimator import RBM, SEQUENCE_METHODS
+from ..ops.whitening import Whitener
+from ..rbm.estimator import RBM
+from ..rbm.methods import SEQUENCE_METHODS
 
 # %% ../../nbs/features/50_estimator.ipynb #dd3a80cf
 class RandomPatches(Model):

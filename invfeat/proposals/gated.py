@@ -34,7 +34,7 @@ from ..core.validation import check_count, check_number
 from ..ops.filters import gaussian_filter
 from ..ops.patches import random_patches
 from .gated_machine import GatedMachine, Given
-from ..rbm.boltzmann import ContrastiveDivergence, Rule
+from ..rbm.contrastive import ContrastiveDivergence, Rule
 
 # %% ../../nbs/proposals/10_gated.ipynb #a4591b6e
 class GatedRBM(PairLearner):

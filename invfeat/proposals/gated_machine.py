@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from ..core.packing import Storable
 from ..core.randomness import Randomness
 from ..ops.products import affine
-from ..rbm.boltzmann import Rule
+from ..rbm.contrastive import Rule
 
 # %% ../../nbs/proposals/05_gated_machine.ipynb #bef676ce
 class GatedMachine(nn.Module, Storable):

@@ -29,9 +29,10 @@ from ..metrics.probes import probing
 from ..metrics.scores import RATE
 from ..metrics.stimuli import Lines
 from ..models import load
-from ..ops.patches import Whitener, normalise_contrast, random_patches
+from ..ops.patches import normalise_contrast, random_patches
 from ..ops.pixels import cover
 from ..ops.transforms import Rotation, Translation
+from ..ops.whitening import Whitener
 from ..plots.figures import mosaic
 from ..rbm.estimator import RBM
 from .sketches import curve, gauges, png
