@@ -16,7 +16,7 @@ from torchvision.models import resnet18
 import invfeat
 from invfeat.data.video import sample_motion
 from invfeat.metrics.scores import score_units
-from invfeat.metrics.stimuli import Lines
+from invfeat.metrics.patterns import Lines
 from invfeat.ops.products import affine
 from invfeat.ops.transforms import Rotation, Translation
 

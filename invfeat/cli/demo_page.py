@@ -23,7 +23,7 @@ from ..core.files import check_writable
 from ..data.datasets import Dataset
 from ..features.estimator import PatchFeatures
 from ..metrics.measure import invariance, plot_optimal_stimuli
-from ..metrics.scores import EXPLANATION
+from ..metrics.result import EXPLANATION
 from ..plots.figures import mosaic, panels, show
 from ..plots.report import Block, Table, write_page
 from ..rbm.estimator import RBM
@@ -69,7 +69,7 @@ def _invariance(models: dict[str, PatchFeatures]) -> list[Block]:
     return [
         f"Each filter above is shown its best line segment, shifted and turned. {EXPLANATION}",
         table,
-        plot_optimal_stimuli(models[name], results[name]),
+        plot_optimal_stimuli(models[name].filters_, results[name]),
     ]
 
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..capsules.estimator import TransformingAutoencoder
-from .measure import batch_for, changes_of, photos_for
+from .changes import changes_of
+from .measure import batch_for, photos_for
 from .probes import probing
 from ..ops.transforms import warp
 from ..plots.report import Table

@@ -24,10 +24,10 @@ from ..core.randomness import Randomness
 from ..data.form import ImageForm
 from ..data.images import as_images, resolve
 from ..features.estimator import PatchFeatures
-from ..metrics.measure import changes_of
+from ..metrics.changes import changes_of
+from ..metrics.patterns import Lines
 from ..metrics.probes import probing
 from ..metrics.scores import RATE
-from ..metrics.stimuli import Lines
 from ..models import load
 from ..ops.patches import normalise_contrast, random_patches
 from ..ops.pixels import cover
