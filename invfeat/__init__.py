@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from invfeat.classifier.svm import LinearSVM as LinearSVM
     from invfeat.data.datasets import load_dataset as load_dataset
     from invfeat.data.image_files import read_image as read_image
+    from invfeat.features.dictionaries import RandomPatches as RandomPatches
     from invfeat.features.estimator import PatchFeatures as PatchFeatures
-    from invfeat.features.estimator import RandomPatches as RandomPatches
     from invfeat.metrics.equivariant import equivariance as equivariance
     from invfeat.metrics.measure import invariance as invariance
     from invfeat.models import load as load
@@ -44,7 +44,7 @@ _HOMES = {
     "LinearSVM": "classifier.svm",
     "PatchFeatures": "features.estimator",
     "RBM": "rbm.estimator",
-    "RandomPatches": "features.estimator",
+    "RandomPatches": "features.dictionaries",
     "Whitener": "ops.whitening",
     "WholeCapsules": "proposals.wholes",
     "compress": "proposals.compression",

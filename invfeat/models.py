@@ -16,7 +16,8 @@ from .classifier.svm import LinearSVM
 from .core.devices import Device
 from .core.files import PathLike
 from .core.model_files import read_model
-from .features.estimator import PatchFeatures, RandomPatches
+from .features.dictionaries import RandomPatches
+from .features.estimator import PatchFeatures
 from .proposals.gated import GatedRBM
 from .proposals.hashing import ClipHasher
 from .proposals.wholes import WholeCapsules

@@ -95,7 +95,8 @@ def train(
 
     from invfeat.core.files import atomic_write
     from invfeat.core.validation import check_choice
-    from invfeat.features.estimator import PatchFeatures, RandomPatches
+    from invfeat.features.dictionaries import RandomPatches
+    from invfeat.features.estimator import PatchFeatures
     from invfeat.plots.figures import plot_filters
     from invfeat.rbm.estimator import RBM
     from invfeat.rbm.methods import PAPER_SIGMA

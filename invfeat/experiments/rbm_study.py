@@ -32,7 +32,8 @@ from ..data.datasets import Dataset, load_dataset
 from ..data.images import resolve, video_files
 from ..data.video import MotionSample, sample_motion
 from .runner import Cell, Record, Runner
-from ..features.estimator import PatchFeatures, RandomPatches
+from ..features.dictionaries import RandomPatches
+from ..features.estimator import PatchFeatures
 from ..rbm.estimator import RBM
 
 # %% ../../nbs/experiments/30_rbm_study.ipynb #1b6b4592
