@@ -16,8 +16,8 @@ from sklearn.metrics import confusion_matrix
 
 from .estimator import ImageClassifier
 from ..core.validation import check_number
-from ..data.datasets import Dataset
 from ..data.images import video_files
+from ..data.labelled import Dataset
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #d4b501dd
 @dataclass

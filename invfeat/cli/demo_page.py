@@ -20,7 +20,7 @@ from ..classifier.estimator import ImageClassifier
 from ..classifier.evaluation import evaluate, hold_out
 from ..classifier.svm import LinearSVM
 from ..core.files import check_writable
-from ..data.datasets import Dataset
+from ..data.labelled import Dataset
 from ..features.estimator import PatchFeatures
 from ..metrics.measure import invariance, plot_optimal_stimuli
 from ..metrics.result import EXPLANATION

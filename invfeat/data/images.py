@@ -25,9 +25,11 @@ from ..core.arrays import Array, as_tensor
 from ..core.batches import collect, evenly_spaced
 from ..core.devices import CPU
 from ..core.files import PathLike
-from .datasets import ImageArray, load_dataset
+from .datasets import load_dataset
+from .folders import is_video
 from .form import ImageForm, channels_first, white_level
-from .image_files import is_video, read_image, to_rgb
+from .image_files import read_image, to_rgb
+from .labelled import ImageArray
 from .video import count_frames, read_frames
 from ..ops.pixels import shrink
 

@@ -12,6 +12,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 from torch import Tensor
@@ -22,16 +23,20 @@ from ..core.files import PathLike, atomic_write, check_writable, write_text
 from ..core.workers import is_leader, my_share, wait_for_all
 
 # %% ../../nbs/data/70_tables.ipynb #7279b3a8
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     "A table as CSV text."
 
-    def as_text(cell: object) -> object:
-        risky = isinstance(cell, str) and (
-            cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(tuple("\t\r"))
-        )
-        return f"'{cell}" if risky else cell
-
-    csv.writer(text := io.StringIO()).writerows(map(as_text, row) for row in itertools.chain([header], rows))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in itertools.chain([header], rows):
+        writer.writerow(map(_inert, row))
     return text.getvalue()
 
 
@@ -40,6 +45,17 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[obj
     write_text(path, "\N{BYTE ORDER MARK}" + as_csv(header, rows))
 
 # %% ../../nbs/data/70_tables.ipynb #e1c7e373
+def _npy_header(shape: tuple[int, int]) -> bytes:
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": shape})
+    return header.getvalue()
+
+
+def _mark(draft: Path, rows: range) -> Path:
+    "The file that says that a piece is finished."
+    return draft.with_name(str(rows.start))
+
+
 def write_matrix(
     path: PathLike,
     shape: tuple[int, int],
@@ -52,30 +68,29 @@ def write_matrix(
     target = check_writable(path)
     drafts = target.with_name(f".{target.name}.partial")
     draft = drafts / f"{job}-{piece}" / "draft.npy"
-    np.lib.format.write_array_header_1_0(
-        header := io.BytesIO(), {"descr": "<f4", "fortran_order": False, "shape": shape}
-    )
+    header = _npy_header(shape)
+    count, width = shape
     if is_leader() and not draft.exists():
         shutil.rmtree(drafts, ignore_errors=True)
-        check_writable(target, 4 * shape[0] * shape[1])
+        check_writable(target, 4 * count * width)
         with atomic_write(draft) as file:
-            file.write(header.getvalue())
+            file.write(header)
     wait_for_all()
-    pieces = [range(start, min(start + piece, shape[0])) for start in my_share(range(0, shape[0], piece))]
-    pending = [some for some in pieces if not draft.with_name(str(some.start)).exists()]
-    with (
-        draft.open("r+b") as file,
-        tqdm(total=sum(map(len, pending)), desc="extracting", unit="image", disable=not verbose) as bar,
-    ):
+
+    pieces = [range(start, min(start + piece, count)) for start in range(0, count, piece)]
+    pending = [some for some in my_share(pieces) if not _mark(draft, some).exists()]
+    bar = tqdm(total=sum(map(len, pending)), desc="extracting", unit="image", disable=not verbose)
+    with draft.open("r+b") as file, bar:
         for some in pending:
-            file.seek(header.tell() + 4 * shape[1] * some.start)
+            file.seek(len(header) + 4 * width * some.start)
             for batch in rows(some):
                 file.write(np.ascontiguousarray(as_numpy(batch), "<f4").data)
                 bar.update(len(batch))
             file.flush()
             os.fsync(file.fileno())
-            write_text(draft.with_name(str(some.start)), "done")
+            write_text(_mark(draft, some), "done")
     wait_for_all()
+
     if is_leader():
         draft.replace(target)
         shutil.rmtree(drafts)

@@ -28,9 +28,10 @@ from ..classifier.svm import LinearSVM
 from ..core.arrays import as_tensor
 from ..core.devices import pick_device
 from ..core.packing import fingerprint
-from ..data.datasets import Dataset, load_dataset
+from ..data.datasets import load_dataset
 from ..data.images import resolve, video_files
-from ..data.video import MotionSample, sample_motion
+from ..data.labelled import Dataset
+from ..data.motion import MotionSample, sample_motion
 from .runner import Cell, Record, Runner
 from ..features.dictionaries import RandomPatches
 from ..features.estimator import PatchFeatures

@@ -29,7 +29,7 @@ from ..core.randomness import Randomness, Seed, draw_seed
 from ..core.validation import check_choice, check_count, check_number
 from ..data.form import ImageForm
 from ..data.images import Images, as_images, resolve, video_files
-from ..data.video import FRAMES, MotionSample, sample_motion
+from ..data.motion import FRAMES, MotionSample, sample_motion
 from .encoders import ENCODERS, PatchCode, PatchEncoder
 from ..layers import Inspectable, NamedLayers
 from ..ops.filters import gaussian_filter

@@ -17,7 +17,7 @@ from torch import Tensor
 from ..core.validation import check_choice, check_count, check_number
 from ..data.form import ImageForm
 from ..data.images import as_images, resolve, video_files
-from ..data.video import sample_motion
+from ..data.motion import sample_motion
 from .changes import Change, Phase, changes_of
 from .patterns import Gratings, Lines, PhaseGratings
 from .probes import Probe, probing
