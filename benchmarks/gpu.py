@@ -9,7 +9,7 @@ import torch
 from timing import RESULTS, capsule_steps, crops, labels_for, race, report
 
 import invfeat
-from invfeat.experiments import rbm_study
+from invfeat.experiments import rbm_study, rbm_tuning
 from invfeat.experiments.runner import Cell, Runner
 
 
@@ -88,7 +88,7 @@ def capsules():
 
 def table1():
     "Needs CIFAR-10 and STL-10."
-    tuned = rbm_study.tune(Runner("tune", RESULTS))
+    tuned = rbm_tuning.tune(Runner("tune", RESULTS))
     cells = [
         Cell(name, rbm_study.accuracy, settings | {"test_on": rbm_study.BOTH})
         for name, settings in tuned.items()

@@ -5,16 +5,19 @@
 # %% auto #0
 __all__ = ['line_scores', 'table2', 'rate_of_change', 'held_out_change', 'slowness']
 
-# %% ../../nbs/experiments/40_invariance_study.ipynb #543644e5
+# %% ../../nbs/experiments/40_invariance_study.ipynb #b7c82961
 import itertools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..data.datasets import load_dataset
-from .rbm_study import SEEDS, accuracy_of, motion_in, on_video, sized, trained, tune
+from .data import motion_in
+from .rbm_study import METHODS, SEEDS, accuracy_of, on_video, sized, trained
+from .rbm_tuning import tune
 from .runner import Record, Runner
 from ..features.estimator import PatchFeatures
 from ..metrics.measure import invariance
@@ -24,59 +27,58 @@ from ..rbm.estimator import RBM
 def line_scores(seed: int, device: torch.device, **settings: Any) -> Record:
     "One model's invariance, with each choice of random stimuli, and its accuracy."
     features = trained(seed, device, **settings)
-    backgrounds = {
+    photos = np.asarray(load_dataset("cifar10").x_train[:16_000])
+    backgrounds: dict[str, str | np.ndarray | None] = {
         "lines": None,
         "gratings": "gratings",
-        "natural": load_dataset("cifar10").x_train[:16_000, 12:20, 12:20],
+        "natural": photos[:, 12:20, 12:20],
         "noise": np.random.default_rng(0).random((16_000, 8, 8)),
     }
-    scores = {
-        name: round(invariance(features, background=stimuli).scores["hidden"], 2)
-        for name, stimuli in backgrounds.items()
-    }
+    scores = {}
+    for name, stimuli in backgrounds.items():
+        result = invariance(features, background=stimuli)
+        scores[name] = round(result.scores["hidden"], 2)
     return scores | accuracy_of(features, "cifar10", "test")
 
 
 def table2(runner: Runner) -> None:
     "Table II: the invariance of each method, trained on grey video."
-    best = tune(runner.sibling("tune"))
-    runner.run(
-        [
-            on_video(runner, f"{name}-{seed}", line_scores, sized(best[name], 225) | {"grey": True}, seed)
-            for seed in SEEDS
-            for name in best
-        ]
-    )
+    tuned = tune(runner.sibling("tune"))
+    cells = []
+    for seed, method in itertools.product(SEEDS, METHODS):
+        settings = sized(tuned[method], 225) | {"grey": True}
+        cells.append(on_video(runner, f"{method}-{seed}", line_scores, settings, seed))
+    runner.run(cells)
 
-# %% ../../nbs/experiments/40_invariance_study.ipynb #83dd2ac6
-def rate_of_change(activations: torch.Tensor) -> float:
+# %% ../../nbs/experiments/40_invariance_study.ipynb #51681e50
+def rate_of_change(activations: Tensor) -> float:
     "For (sequences, frames, units): the mean over the units that vary."
     variance = activations.flatten(0, 1).var(0)
-    return float((activations.diff(dim=1).square().mean((0, 1)) / (2 * variance))[variance > 0].mean())
+    squared_change = activations.diff(dim=1).square().mean((0, 1))
+    rates = squared_change / (2 * variance)
+    return float(rates[variance > 0].mean())
 
-
+# %% ../../nbs/experiments/40_invariance_study.ipynb #83dd2ac6
 def held_out_change(
     seed: int, device: torch.device, clips: tuple[Path, ...], train_on: str, **settings: Any
 ) -> Record:
     "Train on two thirds of the clips, and measure on the rest."
-    held, rest = (
-        motion_in(clips[1::3]),
-        motion_in(tuple(clip for index, clip in enumerate(clips) if index % 3 != 1)),
-    )
-    features = PatchFeatures(
-        RBM(400, **settings), patch_size=8, encoder="sigmoid", random_state=seed, device=device
-    ).fit(rest)
-    activations = features.module_.code(torch.tensor(held.patches, device=device).flatten(2) / 255)
+    test_clips = clips[1::3]
+    training_clips = tuple(clip for clip in clips if clip not in test_clips)
+    rbm = RBM(400, **settings)
+    features = PatchFeatures(rbm, patch_size=8, encoder="sigmoid", random_state=seed, device=device)
+    features.fit(motion_in(training_clips))
+    sequences = torch.tensor(motion_in(test_clips).patches, device=device)
+    activations = features.module_.code(sequences.flatten(2) / 255)
     return {"change": round(rate_of_change(activations), 4)}
 
 
 def slowness(runner: Runner) -> None:
     "How fast activations change on held-out video, with and without a filter over time."
     methods: dict[str, Record] = {"regular": {}, "trace": {"method": "trace"}}
-    methods |= {f"temporal-{sigma}": {"method": "temporal", "sigma": sigma} for sigma in (0.3, 1, 2)}
-    runner.run(
-        [
-            on_video(runner, f"{name}-{seed}", held_out_change, methods[name], seed)
-            for seed, name in itertools.product(SEEDS, methods)
-        ]
-    )
+    for sigma in 0.3, 1, 2:
+        methods[f"temporal-{sigma}"] = {"method": "temporal", "sigma": sigma}
+    cells = []
+    for seed, name in itertools.product(SEEDS, methods):
+        cells.append(on_video(runner, f"{name}-{seed}", held_out_change, methods[name], seed))
+    runner.run(cells)
