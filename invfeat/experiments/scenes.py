@@ -5,19 +5,24 @@
 # %% auto #0
 __all__ = ['STORIES', 'FACE_PARTS', 'random_dots', 'smooth_noise', 'random_blobs', 'place', 'two_objects', 'face_parts', 'faces']
 
-# %% ../../nbs/experiments/25_scenes.ipynb #dc851003
+# %% ../../nbs/experiments/25_scenes.ipynb #26f5b4fb
 import math
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..core.devices import CPU
 from ..core.randomness import Randomness
 from ..ops.transforms import Blur, Translation
 
 # %% ../../nbs/experiments/25_scenes.ipynb #5a857492
 def _random(seed: int) -> Randomness:
-    return Randomness(torch.device("cpu"), seed, 2, 2)
+    return Randomness(CPU, seed, 2, 2)  # a stream apart from those of a model with the same seed
+
+
+def _blurred(images: Tensor, sigma: float) -> Tensor:
+    return Blur()(images, torch.tensor([[sigma]]))
 
 
 def random_dots(n: int, side: int = 28, density: float = 0.1, seed: int = 0) -> Tensor:
@@ -28,25 +33,29 @@ def random_dots(n: int, side: int = 28, density: float = 0.1, seed: int = 0) -> 
 def smooth_noise(n: int, side: int = 28, sigma: float = 2.0, seed: int = 0) -> Tensor:
     "Blurred Gaussian noise, each image with its own brightness and contrast."
     random = _random(seed)
-    noise = Blur()(random.normal(n, 1, side, side), torch.tensor([[sigma]]))
-    brightness, contrast = random.uniform(2, n, 1, 1, 1)
-    return torch.clamp(0.8 * brightness + (0.1 + 0.3 * contrast) * noise / noise.std(), 0, 1)
+    noise = _blurred(random.normal(n, 1, side, side), sigma)
+    brightness = 0.8 * random.uniform(n, 1, 1, 1)
+    contrast = 0.1 + 0.3 * random.uniform(n, 1, 1, 1)
+    return torch.clamp(brightness + contrast * noise / noise.std(), 0, 1)
 
 
 def random_blobs(n: int, side: int = 28, seed: int = 0) -> Tensor:
     "About a dozen soft dots, away from the edge."
-    inner = side - 2 * (side // 6)
-    dots = functional.pad(random_dots(n, inner, 12 / inner**2, seed), [side // 6] * 4)
-    return (10 * Blur()(dots, torch.tensor([[1.2]]))).clamp(0, 1)
+    margin = side // 6
+    inner = side - 2 * margin
+    dots = functional.pad(random_dots(n, inner, 12 / inner**2, seed), [margin] * 4)
+    return (10 * _blurred(dots, 1.2)).clamp(0, 1)
 
 # %% ../../nbs/experiments/25_scenes.ipynb #63f7f58c
 def place(sprites: Tensor, at: Tensor, side: int) -> Tensor:
     "Each sprite on a black square, with its centre at (right, down) from the middle."
     margin = side - sprites.shape[3]
-    return Translation()(functional.pad(sprites, [margin // 2, margin - margin // 2] * 2), at)
+    centred = functional.pad(sprites, [margin // 2, margin - margin // 2] * 2)
+    return Translation()(centred, at)
 
 
 STORIES = ("chase", "meet", "part")
+_HEADINGS = [[1, 1], [1, -1], [-1, 1]]  # in each story, the way that the two objects go along the line
 
 
 def two_objects(
@@ -56,17 +65,23 @@ def two_objects(
     seed: int = 0,
 ) -> tuple[Tensor, Tensor]:
     "Clips of 32x32 pixels, and each one's index in `STORIES`."
-    random, story = _random(seed), torch.arange(n) % len(STORIES)
-    angle, gap, travel = random.uniform(3, n, 1, 1)
-    along = torch.cat([(2 * math.pi * angle).cos(), (2 * math.pi * angle).sin()], 2)
-    middle, time = 3 * random.uniform(n, 1, 2) - 1.5, torch.linspace(-1, 1, frames)[:, None]
+    random = _random(seed)
+    stories = torch.arange(n) % len(STORIES)
+    angle = 2 * math.pi * random.uniform(n, 1, 1)
+    half_gap = 6.5 + 2 * random.uniform(n, 1, 1)
+    speed = 1.5 + 1.5 * random.uniform(n, 1, 1)
+    middle = 3 * random.uniform(n, 1, 2) - 1.5
+    direction = torch.cat([angle.cos(), angle.sin()], 2)
+    time = torch.linspace(-1, 1, frames)[:, None]
+    headings = torch.tensor(_HEADINGS)[stories]
+
     clips = torch.zeros(n * frames, 1, 32, 32)
-    for end, headings in (-1, [1, 1, -1]), (1, [1, -1, 1]):
-        moved = torch.tensor(headings)[story, None, None] * (1.5 + 1.5 * travel) * time
+    for end, heading in zip([-1, 1], headings.T):
+        along = end * half_gap + heading[:, None, None] * speed * time
+        at = middle + along * direction  # (n, frames, 2)
         chosen = sprites[random.integers(len(sprites), [n])].repeat_interleave(frames, 0)
-        at = middle + (end * (6.5 + 2 * gap) + moved) * along
         clips = torch.maximum(clips, place(chosen, at.flatten(0, 1), 32))
-    return clips.unflatten(0, (n, frames)), story
+    return clips.unflatten(0, (n, frames)), stories
 
 # %% ../../nbs/experiments/25_scenes.ipynb #76e92ede
 _SKETCHES = {
@@ -79,10 +94,15 @@ FACE_PARTS = tuple(_SKETCHES)
 _LAYOUT = [[-6, -10], [6, -10], [0, 0], [0, 10]]
 
 
+def _sprite(sketch: str) -> Tensor:
+    ink = [[mark == "#" for mark in row] for row in sketch.split()]
+    return torch.tensor([ink]).float()
+
+
 def face_parts(side: int = 13) -> Tensor:
     "Each part alone, in the middle of a square."
-    drawn = [[[mark == "#" for mark in row] for row in sketch.split()] for sketch in _SKETCHES.values()]
-    soft = Blur()(place(torch.tensor(drawn).float()[:, None], torch.zeros(4, 2), side), torch.tensor([[0.6]]))
+    sprites = torch.stack([_sprite(sketch) for sketch in _SKETCHES.values()])
+    soft = _blurred(place(sprites, torch.zeros(4, 2), side), 0.6)
     return soft / soft.amax()
 
 
@@ -93,12 +113,19 @@ def faces(
     seed: int = 0,
 ) -> tuple[Tensor, Tensor]:
     "Noisy faces of 41x41 pixels, and where each part is, or would be: (n, parts, 2) as (right, down) from the middle."
-    random, layout = _random(seed), torch.tensor(_LAYOUT).expand(n, 4, 2)
-    centres, wobble = 8 * random.uniform(n, 1, 2) - 4, 0.4 * random.normal(n, 4, 2)
-    noise, order = 0.03 * random.normal(n, 1, 41, 41), random.uniform(n, 4).argsort(1)
+    random = _random(seed)
+    centres = 8 * random.uniform(n, 1, 2) - 4
+    wobble = 0.4 * random.normal(n, 4, 2)
+    noise = 0.03 * random.normal(n, 1, 41, 41)
+    layout = torch.tensor(_LAYOUT)
     if scrambled:
-        order[(order == torch.arange(4)).all(1)] = torch.tensor([3, 2, 1, 0])
-        layout = layout[0][order]
+        order = random.uniform(n, 4).argsort(1)
+        still_a_face = (order == torch.arange(4)).all(1)
+        order[still_a_face] = torch.tensor([3, 2, 1, 0])
+        layout = layout[order]
     at = centres + layout + wobble
+
     layers = place(face_parts().repeat(n, 1, 1, 1), at.flatten(0, 1), 41).unflatten(0, (n, 4))
-    return (layers[:, [part != hidden for part in range(4)]].amax(1) + noise).clamp(0, 1), at
+    shown = [part != hidden for part in range(4)]
+    images = layers[:, shown].amax(1) + noise
+    return images.clamp(0, 1), at

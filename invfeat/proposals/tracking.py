@@ -5,28 +5,29 @@
 # %% auto #0
 __all__ = ['track']
 
-# %% ../../nbs/proposals/20_tracking.ipynb #997061cb
+# %% ../../nbs/proposals/20_tracking.ipynb #0387ef26
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from sklearn.utils.validation import check_is_fitted
 
 from ..capsules.estimator import TransformingAutoencoder
-from ..core.arrays import like
+from ..core.arrays import Array, like
 from ..core.devices import pick_device
-from ..data.frames import as_frame, frames_of
+from ..data.frames import FrameSource, as_frame, frames_of
 
 # %% ../../nbs/proposals/20_tracking.ipynb #03a7acaf
 def track(
     capsules: TransformingAutoencoder,
-    frames: Any,  # A video file, or any iterable of pictures
-) -> Iterator[tuple[Any, Any]]:
+    frames: FrameSource,  # A video file, or any iterable of pictures
+) -> Iterator[tuple[Array, Array]]:
     "Each frame's presences and poses, as `encode` gives them for one image."
     check_is_fitted(capsules)
-    device, family = pick_device(capsules.device), capsules.family
+    device = pick_device(capsules.device)
     network = capsules.module_.to(device)
+    form = capsules.frame_form
+    family = capsules.family
     for frame in frames_of(frames):
         with torch.no_grad():
-            presence, pose = network(as_frame(frame, capsules.frame_form, device))
+            presence, pose = network(as_frame(frame, form, device))
         yield like(presence[0], frame), like(family.shown(pose[0]), frame)
