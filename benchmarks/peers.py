@@ -45,15 +45,19 @@ def learnergy_rbm(rows, units, epochs=1):
 
 
 def as_sklearn(ours):
+    "scikit-learn's RBM with our weights."
     rbm = BernoulliRBM()
-    rbm.components_, rbm.intercept_hidden_ = np.ascontiguousarray(ours.components_), ours.intercept_hidden_
+    rbm.components_ = np.ascontiguousarray(ours.components_)
+    rbm.intercept_hidden_ = ours.intercept_hidden_
     return rbm
 
 
 def sklearn_extraction(features):
     "`extract_patches_2d`, whitening, `BernoulliRBM.transform` and quadrant means, in float32, with the same weights."
-    rbm, size = as_sklearn(features.dictionary_), features.patch_size
-    mean, matrix = features.whitener_.mean.numpy(), features.whitener_.matrix.numpy()
+    rbm = as_sklearn(features.dictionary_)
+    size = features.patch_size
+    mean = features.whitener_.mean.numpy()
+    whitening = features.whitener_.matrix.numpy()
 
     def extract(images):
         side = images.shape[1] - size + 1
@@ -62,7 +66,7 @@ def sklearn_extraction(features):
         for row, image in zip(out, images):
             x = extract_patches_2d(image.astype(np.float32), (size, size)).reshape(side * side, -1)
             x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, ddof=1, keepdims=True) + 10)
-            h = rbm.transform((x - mean) @ matrix).reshape(side, side, -1)
+            h = rbm.transform((x - mean) @ whitening).reshape(side, side, -1)
             row[:] = np.concatenate([h[down, across].mean((0, 1)) for down in halves for across in halves])
         return out
 
@@ -71,16 +75,21 @@ def sklearn_extraction(features):
 
 def torch_extraction(features):
     "Unfold, one float16 matrix product with the whitening folded in, sigmoid and pooling."
-    code, size = features.module_.code, features.patch_size
-    weight, bias = code.weight.T.half().contiguous(), code.bias.half()
+    code = features.module_.code
+    size = features.patch_size
+    weight = code.weight.T.half().contiguous()
+    bias = code.bias.half()
 
     def extract(images):
         out = images.new_empty((len(images), 4 * len(weight)), dtype=torch.float32)
         for rows, batch in zip(out.split(500), images.split(500)):
-            x = batch.float().unfold(1, size, 1).unfold(2, size, 1).permute(0, 1, 2, 4, 5, 3).flatten(3)
+            x = batch.float().unfold(1, size, 1).unfold(2, size, 1)
+            x = x.permute(0, 1, 2, 4, 5, 3).flatten(3)  # (n, down, across, a patch's values)
             variance, mean = torch.var_mean(x, -1, keepdim=True)
-            h = functional.linear(((x - mean) / (variance + 10).sqrt()).half(), weight, bias).sigmoid_()
-            rows[:] = functional.adaptive_avg_pool2d(h.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1).flatten(1)
+            x = ((x - mean) / (variance + 10).sqrt()).half()
+            h = functional.linear(x, weight, bias).sigmoid_()
+            quadrants = functional.adaptive_avg_pool2d(h.permute(0, 3, 1, 2), 2)
+            rows[:] = quadrants.permute(0, 2, 3, 1).flatten(1)
         return out
 
     return extract
@@ -88,8 +97,22 @@ def torch_extraction(features):
 
 def _linear(weight, bias):
     layer = nn.Linear(*weight.shape, bias=bias is not None, device=weight.device)
-    layer.load_state_dict({"weight": weight.T} | ({} if bias is None else {"bias": bias}))
+    with torch.no_grad():
+        layer.weight.copy_(weight.T)
+        if bias is not None:
+            layer.bias.copy_(bias)
     return layer
+
+
+class _Capsule(nn.Module):
+    "A copy of capsule `c`'s four layers."
+
+    def __init__(self, weights, biases, c, summed):
+        super().__init__()
+        self.recognition = _linear(weights.recognition[:, c], biases.recognition[c])
+        self.head = _linear(weights.head[c], biases.head[c])
+        self.generation = _linear(weights.generation[c], biases.generation[c])
+        self.output = _linear(weights.output[c], None if summed else biases.output[c])
 
 
 class CapsuleLoop(nn.Module):
@@ -97,39 +120,31 @@ class CapsuleLoop(nn.Module):
 
     def __init__(self, network):
         super().__init__()
-        weights, biases = Layers(*network.weights), Layers(*network.biases)
-        self.sigma, self.pose_unit, self.summed = (
-            ACTIVATIONS[network.activation],
-            network.pose_unit,
-            biases.output.ndim == 1,
-        )
+        weights = Layers(*network.weights)
+        biases = Layers(*network.biases)
+        self.sigma = ACTIVATIONS[network.activation]
+        self.pose_unit = network.pose_unit
         self.sharpness = network.sharpness
+        self.summed = biases.output.ndim == 1
         self.bias = nn.Parameter(biases.output.detach().clone()) if self.summed else None
         self.capsules = nn.ModuleList(
-            nn.ModuleList(
-                [
-                    _linear(weights.recognition[:, c], biases.recognition[c]),
-                    _linear(weights.head[c], biases.head[c]),
-                    _linear(weights.generation[c], biases.generation[c]),
-                    _linear(weights.output[c], None if self.summed else biases.output[c]),
-                ]
-            )
-            for c in range(len(weights.head))
+            _Capsule(weights, biases, c, self.summed) for c in range(network.n_capsules)
         )
 
     def forward(self, images):
-        heads = torch.stack(
-            [head(self.sigma(recognise(images))) for recognise, head, _, _ in self.capsules], 1
-        )
+        each = [capsule.head(self.sigma(capsule.recognition(images))) for capsule in self.capsules]
+        heads = torch.stack(each, 1)
         return heads[..., 0].sigmoid(), heads[..., 1:] * self.pose_unit
 
     def decode(self, presence, pose):
+        pose = pose * self.sharpness / self.pose_unit
         total = 0
-        for (_, _, generate, output), p, h in zip(
-            self.capsules, presence.unbind(1), (pose * self.sharpness / self.pose_unit).unbind(1)
-        ):
-            g = self.sigma(generate(h))
-            total = total + (output(p[:, None] * g) if self.summed else p[:, None] * output(g).sigmoid())
+        for capsule, p, h in zip(self.capsules, presence.unbind(1), pose.unbind(1)):
+            g = self.sigma(capsule.generation(h))
+            if self.summed:
+                total = total + capsule.output(p[:, None] * g)
+            else:
+                total = total + p[:, None] * capsule.output(g).sigmoid()
         return (total + self.bias).sigmoid() if self.summed else total
 
     def error(self, presence, pose, target):

@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from torch import Tensor
 
+from .capsules.changes import estimate_change
 from .capsules.estimator import TransformingAutoencoder
 from .capsules.pairs import sample_of
-from .core.arrays import as_numpy
+from .core.arrays import Values, as_numpy
+from .core.devices import CPU
 from .core.randomness import Randomness
+from .data.images import ImageSource
 from .plots.capsules import plot_fields, plot_poses, plot_presence
 from .plots.figures import Figure, plot_rows
 from .plots.report import Block, Table
@@ -32,34 +34,32 @@ class Diagnosis:
     unchanged: float
     r2: list[float]
     presence_ratio: float
-    presence: NDArray[Any]  # Each capsule's mean
-    importance: NDArray[Any]  # The relative rise in error without it
-    motion: NDArray[Any]  # How far its pose moves along the true change: 1 is right
+    presence: np.ndarray  # Each capsule's mean
+    importance: np.ndarray  # The relative rise in error without it
+    motion: np.ndarray  # How far its pose moves along the true change: 1 is right
 
     @property
     def dead(self) -> list[int]:
         "The capsules that do nothing."
-        return list(np.flatnonzero((self.presence < 0.01) | (self.importance < 0.01)).tolist())
+        idle = (self.presence < 0.01) | (self.importance < 0.01)
+        return [int(capsule) for capsule in np.flatnonzero(idle)]
 
     @property
     def constant(self) -> list[int]:
         "The capsules whose pose ignores the change."
-        return list(np.flatnonzero(self.motion < 0.1).tolist())
+        return [int(capsule) for capsule in np.flatnonzero(self.motion < 0.1)]
 
     def summary(self) -> dict[str, Any]:
         "The figures as plain data."
-        figures = {
-            "error": self.error,
-            "unchanged": self.unchanged,
-            "r2": min(self.r2),
-            "presence_ratio": self.presence_ratio,
+        return {
+            "error": round(self.error, 4),
+            "unchanged": round(self.unchanged, 4),
+            "r2": round(min(self.r2), 4),
+            "presence_ratio": round(self.presence_ratio, 4),
+            "live": len(self.presence) - len(self.dead),
+            "constant": len(self.constant),
+            "r2_each": [round(r2, 4) for r2 in self.r2],
         }
-        counts = {"live": len(self.presence) - len(self.dead), "constant": len(self.constant)}
-        return (
-            {name: round(value, 4) for name, value in figures.items()}
-            | counts
-            | {"r2_each": [round(r2, 4) for r2 in self.r2]}
-        )
 
     def table(self) -> Table:
         "The figures for a reader."
@@ -79,88 +79,119 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
 
-# %% ../nbs/capsule_checks.ipynb #98b8bb91
-def _changed(model: TransformingAutoencoder, images: Tensor, change: Any) -> Tensor:
-    change = model.family.check(change, len(images)).to(images.device)
-    return model.family(images, change, model.border).clamp(0, 1)
-
-
+# %% ../nbs/capsule_checks.ipynb #205fad3b
 def random_changes(model: TransformingAutoencoder, n: int, seed: int = 0) -> Tensor:
     "Changes like those of training, the same on any device."
-    return model.family.sample(n, Randomness(torch.device("cpu"), seed, 1, 1))
+    return model.family.sample(n, Randomness(CPU, seed, 1, 1))
 
 
+def _changed(model: TransformingAutoencoder, images: Tensor, change: Values) -> Tensor:
+    checked = model.family.check(change, len(images)).to(images.device)
+    return model.family(images, checked, model.border).clamp(0, 1)
+
+# %% ../nbs/capsule_checks.ipynb #1dd44575
+def _error(drawn: Tensor, targets: Tensor) -> float:
+    "Eq. 7, averaged over the images."
+    return float((drawn - targets).square().sum() / len(targets))
+
+
+def _importance(
+    model: TransformingAutoencoder, presence: Tensor, pose: Tensor, targets: Tensor
+) -> np.ndarray:
+    with_all = _error(model.draw(presence, pose), targets)
+    all_but_one = 1 - torch.eye(model.n_capsules, device=presence.device)
+    without = [_error(model.draw(presence * switches, pose), targets) for switches in all_but_one]
+    return np.array([error / max(with_all, 1e-20) - 1 for error in without])
+
+# %% ../nbs/capsule_checks.ipynb #2217133b
+def _motion(actual: Tensor, expected: Tensor) -> np.ndarray:
+    "For each capsule, from changes of pose that are (n, capsules, columns)."
+    return as_numpy((actual * expected).sum((0, 2)) / expected.square().sum((0, 2)))
+
+
+def _presence_ratio(before: Tensor, after: Tensor) -> float:
+    within = (after - before).square().mean() / 2
+    between = before.var(0, correction=0).mean()
+    return float(within / between.clamp(min=1e-20))
+
+# %% ../nbs/capsule_checks.ipynb #cd81d6a0
 @torch.no_grad()
 def diagnose(
     model: TransformingAutoencoder,
-    images: Any,  # Best not those it was trained on; up to 10,000 are used
-    change: Any = None,  # One for each image; by default random
+    images: ImageSource,  # Best not those it was trained on; up to 10,000 are used
+    change: Values | None = None,  # One for each image; by default random
 ) -> Diagnosis:
     "Check trained capsules."
-    x, family = sample_of(model, images, 10_000), model.family
-    change = family.check(random_changes(model, len(x)) if change is None else change, len(x)).to(x.device)
-    target = _changed(model, x, change)
-    (presence, pose), (new_presence, new_pose) = model.read_pairs(x, target)
-    moved = family.move(pose, change)
+    family = model.family
+    inputs = sample_of(model, images, 10_000)
+    if change is None:
+        change = random_changes(model, len(inputs))
+    changes = family.check(change, len(inputs)).to(inputs.device)
+    targets = _changed(model, inputs, changes)
 
-    def error(gate: Tensor | int = 1, n: int = len(x)) -> float:
-        return float((model.draw(presence[:n] * gate, moved[:n]) - target[:n]).square().sum() / len(x[:n]))
-
-    without = [error(gate, 200) for gate in 1 - torch.eye(model.n_capsules, device=x.device)]
-    actual, expected = ((end - pose) / pose.new_tensor(family.reach) for end in (new_pose, moved))
-    true, found = (as_numpy(family.coordinates(values)) for values in (change, model.estimate(x, target)))
+    before, after = model.read_pairs(inputs, targets)
+    moved = family.move(before.pose, changes)
+    true = as_numpy(family.coordinates(changes))
+    estimated = as_numpy(family.coordinates(estimate_change(family, before, after)))
+    reach = moved.new_tensor(family.reach)
+    few = slice(200)
     return Diagnosis(
-        error(),
-        float((x - target).square().sum() / len(x)),
-        r2_score(true, found, multioutput="raw_values").tolist(),
-        float(
-            (new_presence - presence).square().mean()
-            / 2
-            / presence.var(0, correction=0).mean().clamp(min=1e-20)
-        ),
-        as_numpy(presence.mean(0)),
-        np.array(without) / max(error(1, 200), 1e-20) - 1,
-        as_numpy((actual * expected).sum((0, 2)) / expected.square().sum((0, 2))),
+        error=_error(model.draw(before.presence, moved), targets),
+        unchanged=_error(inputs, targets),
+        r2=r2_score(true, estimated, multioutput="raw_values").tolist(),
+        presence_ratio=_presence_ratio(before.presence, after.presence),
+        presence=as_numpy(before.presence.mean(0)),
+        importance=_importance(model, before.presence[few], moved[few], targets[few]),
+        motion=_motion(actual=(after.pose - before.pose) / reach, expected=(moved - before.pose) / reach),
     )
 
-# %% ../nbs/capsule_checks.ipynb #8a21bbd5
-def pictures(model: TransformingAutoencoder, images: Any) -> dict[str, Figure]:
-    "Four views of trained capsules, each under its caption."
-    x, family = sample_of(model, images, 200), model.family
-    few, change = x[:12], random_changes(model, len(x[:12]))
+# %% ../nbs/capsule_checks.ipynb #db2ae839
+def _plot_outputs(model: TransformingAutoencoder, inputs: Tensor) -> Figure:
+    changes = random_changes(model, len(inputs)).to(inputs.device)
+    presence, pose = model.read(inputs)
     rows = {
-        "input": few,
-        "target": _changed(model, few, change),
-        "output": model.draw(*_moved(model, few, change)),
+        "input": inputs,
+        "target": _changed(model, inputs, changes),
+        "output": model.draw(presence, model.family.move(pose, changes)),
     }
-    # The rest vary one coordinate: the first, or an affine change's shift to the right.
-    axis = 2 if len(family.shape) > 1 else 0
+    return plot_rows({label: row.permute(0, 2, 3, 1) for label, row in rows.items()})
+
+
+def _plot_output_weights(model: TransformingAutoencoder) -> Figure:
+    fields = model.module_.layer("output").weight.unflatten(2, model.image_shape_)
+    return plot_fields(fields.movedim(2, -1))
+
+# %% ../nbs/capsule_checks.ipynb #1794d1a5
+def _plot_sweep(model: TransformingAutoencoder, inputs: Tensor) -> tuple[Figure, Figure]:
+    "The poses, and the presences."
+    family = model.family
+    axis = 2 if family.name == "affine" else 0
+    direction = torch.eye(family.columns)[axis]
     sizes = torch.linspace(-1, 1, 9) * family.reach[axis]
-    steps = [
-        model.read_pairs(x, _changed(model, x, family.change(size * torch.eye(family.columns)[axis])))[1]
-        for size in sizes
-    ]
-    fields = model.module_.weights[3].unflatten(2, model.image_shape_).movedim(2, -1)
+    steps = [model.read(_changed(model, inputs, family.change(size * direction))) for size in sizes]
+
+    poses = [step.pose[..., axis] for step in steps]
+    unchanged = poses[len(sizes) // 2]
+    at_the_limits = {round(float(sizes[end]), 2): poses[end] for end in (0, -1)}
+    presences = torch.stack([step.presence[:8] for step in steps])
+    return plot_poses(unchanged, at_the_limits), plot_presence(sizes, presences)
+
+# %% ../nbs/capsule_checks.ipynb #2efc4fa1
+def pictures(model: TransformingAutoencoder, images: ImageSource) -> dict[str, Figure]:
+    "Four views of trained capsules, each under its caption."
+    inputs = sample_of(model, images, 200)
+    poses, presences = _plot_sweep(model, inputs)
     return {
-        "Input, target and output": plot_rows(
-            {label: row.permute(0, 2, 3, 1) for label, row in rows.items()}
-        ),
-        "Generative fields, a capsule to a row": plot_fields(fields),
-        "Pose before and after a change": plot_poses(
-            steps[4][1][..., axis], {round(float(sizes[i]), 2): steps[i][1][..., axis] for i in (0, 8)}
-        ),
-        "Presence under a change, a line for each image": plot_presence(
-            sizes, torch.stack([presence[:8] for presence, _ in steps])
-        ),
+        "Input, target and output": _plot_outputs(model, inputs[:12]),
+        "Generative fields, a capsule to a row": _plot_output_weights(model),
+        "Pose before and after a change": poses,
+        "Presence under a change, a line for each image": presences,
     }
 
 
-def _moved(model: TransformingAutoencoder, images: Tensor, change: Tensor) -> tuple[Tensor, Tensor]:
-    presence, pose = model.read(images)
-    return presence, model.family.move(pose, change.to(pose.device))
-
-
-def sections(model: TransformingAutoencoder, images: Any) -> dict[str, list[Block]]:
+def sections(model: TransformingAutoencoder, images: ImageSource) -> dict[str, list[Block]]:
     "The diagnosis and the pictures, for a report."
-    shown: dict[str, list[Block]] = {caption: [figure] for caption, figure in pictures(model, images).items()}
-    return {"Diagnosis": [diagnose(model, images).table()], **shown}
+    shown: dict[str, list[Block]] = {"Diagnosis": [diagnose(model, images).table()]}
+    for caption, figure in pictures(model, images).items():
+        shown[caption] = [figure]
+    return shown

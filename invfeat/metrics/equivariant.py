@@ -19,7 +19,7 @@ from ..capsules.estimator import TransformingAutoencoder
 from .changes import changes_of
 from .measure import batch_for, photos_for
 from .probes import probing
-from ..ops.transforms import warp
+from ..ops.warping import warp
 from ..plots.report import Table
 
 # %% ../../nbs/metrics/50_equivariant.ipynb #32a06eae

@@ -6,70 +6,88 @@
 __all__ = ['plot_capsule', 'plot_fields', 'plot_poses', 'plot_presence']
 
 # %% ../../nbs/plots/20_capsules.ipynb #ef3ddcdb
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
-from ..core.arrays import as_numpy
+from ..core.arrays import Values, as_numpy
 from .figures import Figure, mosaic, panels, show
 
-# %% ../../nbs/plots/20_capsules.ipynb #ec511358
+# %% ../../nbs/plots/20_capsules.ipynb #f0ae8d50
+_BOXES = {  # place and text
+    "image": ((0, 1), "image\n$x$"),
+    "recognition": ((1.5, 1), "recognition\n$r$ (1)"),
+    "presence": ((3, 2), "presence\n$p$ (2)"),
+    "pose": ((3, 1), "pose\n$h$ (3)"),
+    "change": ((4.4, -0.15), "change $\\Delta h$"),
+    "moved": ((4.4, 1), "new pose\n$h'$ (4)"),
+    "generation": ((5.9, 1), "generation\n$g$ (5)"),
+    "picture": ((7.3, 1), "picture\n$y_c$ (6)"),
+    "output": ((8.9, 1), "output\n$\\sum_c p_c\\, y_c$"),
+}
+_ARROWS = [
+    ("image", "recognition"),
+    ("recognition", "presence"),
+    ("recognition", "pose"),
+    ("pose", "moved"),
+    ("change", "moved"),
+    ("moved", "generation"),
+    ("generation", "picture"),
+    ("picture", "output"),
+    ("presence", "output"),
+]
+
+
 def plot_capsule() -> Figure:
     "A diagram of one capsule."
     figure, (ax,) = panels(1, 1, 9, 2.7)
-    boxes = {
-        "x": (0, 1, "image\n$x$"),
-        "r": (1.5, 1, "recognition\n$r$ (1)"),
-        "p": (3, 2, "presence\n$p$ (2)"),
-        "h": (3, 1, "pose\n$h$ (3)"),
-        "change": (4.4, -0.15, "change $\\Delta h$"),
-        "moved": (4.4, 1, "new pose\n$h'$ (4)"),
-        "g": (5.9, 1, "generation\n$g$ (5)"),
-        "y": (7.3, 1, "picture\n$y_c$ (6)"),
-        "sum": (8.9, 1, "output\n$\\sum_c p_c\\, y_c$"),
-    }
     ax.fill_between([0.7, 7.95], 0.45, 2.5, color="#eef3f8")
     ax.text(0.8, 2.25, "one capsule", color="#456")
     style = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": "#456"}
-    drawn = {
-        name: ax.text(x, y, text, ha="center", va="center", bbox=style)
-        for name, (x, y, text) in boxes.items()
-    }
-    for link in "x r", "r p", "r h", "h moved", "change moved", "moved g", "g y", "y sum", "p sum":
-        start, end = link.split()
-        ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
-        bend = {"connectionstyle": "angle,angleA=0,angleB=90,rad=8"} if link == "p sum" else {}
-        ax.annotate("", boxes[end][:2], boxes[start][:2], arrowprops={"arrowstyle": "->", **ends, **bend})
+    boxes = {}
+    for name, ((x, y), text) in _BOXES.items():
+        boxes[name] = ax.text(x, y, text, ha="center", va="center", bbox=style)
+    for start, end in _ARROWS:
+        tail = boxes[start]
+        tip = boxes[end]
+        arrow = {"arrowstyle": "->", "patchA": tail.get_bbox_patch(), "patchB": tip.get_bbox_patch()}
+        if start == "presence":
+            arrow["connectionstyle"] = "angle,angleA=0,angleB=90,rad=8"
+        ax.annotate("", tip.get_position(), tail.get_position(), arrowprops=arrow)
     ax.set(xlim=(-0.5, 9.6), ylim=(-0.45, 2.55))
     ax.axis("off")
     return figure
 
-# %% ../../nbs/plots/20_capsules.ipynb #1d29405f
+# %% ../../nbs/plots/20_capsules.ipynb #4d79e283
 def plot_fields(
-    fields: Any,  # (capsules, units, height, width, channels): the output weights
+    fields: Values,  # (capsules, units, height, width, channels): the output weights
     count: int = 12,  # Capsules to show, and units of each
 ) -> Figure:
     "The pictures that each capsule's strongest generation units add, a capsule to a row."
-    fields = as_numpy(fields)[:count]
-    strongest = np.argsort(-np.square(fields).sum((2, 3, 4)), axis=1)[:, :count]
-    tiles = np.take_along_axis(fields, strongest[..., None, None, None], axis=1)
-    figure, (ax,) = panels(1, 1, 6, 6 * len(tiles) / tiles.shape[1])
-    show(ax, mosaic(tiles.reshape(-1, *tiles.shape[2:]), tiles.shape[:2]))
+    shown = as_numpy(fields)[:count]
+    strength = np.square(shown).sum((2, 3, 4))
+    strongest = np.argsort(-strength, axis=1)[:, :count]
+    tiles = np.concatenate([capsule[units] for capsule, units in zip(shown, strongest)])
+    rows, columns = strongest.shape
+    figure, (ax,) = panels(1, 1, 6, 6 * rows / columns)
+    show(ax, mosaic(tiles, (rows, columns)))
     return figure
 
-
+# %% ../../nbs/plots/20_capsules.ipynb #1d29405f
 def plot_poses(
-    before: Any,  # (n, capsules): one coordinate of the pose
-    after: dict[float, Any],  # The size of a change, and that coordinate after it
+    before: Values,  # (n, capsules): one coordinate of the pose
+    after: Mapping[float, Values],  # The size of a change, and that coordinate after it
     count: int = 4,  # Capsules to show
 ) -> Figure:
     "Pose before against pose after. A capsule that follows the change lies on the lines."
-    before = as_numpy(before)[:, :count]
-    figure, axes = panels(1, before.shape[1], 9, 2.6)
+    shown = as_numpy(before)[:, :count]
+    figure, axes = panels(1, shown.shape[1], 9, 2.6)
     for capsule, ax in enumerate(axes):
+        start = shown[:, capsule]
+        middle = start.mean()
         for colour, (size, poses) in enumerate(after.items()):
-            ax.scatter(before[:, capsule], as_numpy(poses)[:, capsule], 4, f"C{colour}", label=f"{size:+g}")
-            middle = before[:, capsule].mean()
+            end = as_numpy(poses)[:, capsule]
+            ax.scatter(start, end, s=4, c=f"C{colour}", label=f"{size:+g}")
             ax.axline((middle, middle + size), slope=1, color="0.3", linewidth=0.6)
         ax.set(title=f"capsule {capsule}", xlabel="pose before")
     axes[0].set_ylabel("pose after")
@@ -78,15 +96,15 @@ def plot_poses(
 
 
 def plot_presence(
-    sizes: Any,  # (steps,): the sizes of a change
-    presence: Any,  # (steps, n, capsules)
+    sizes: Values,  # (steps,): the sizes of a change
+    presence: Values,  # (steps, n, capsules)
     count: int = 4,  # Capsules to show
 ) -> Figure:
     "Presence as the change grows, a line for each image. Invariant presences give flat lines, well apart."
-    presence = as_numpy(presence)[..., :count]
-    figure, axes = panels(1, presence.shape[2], 9, 2.4, sharey=True)
+    shown = as_numpy(presence)[..., :count]
+    figure, axes = panels(1, shown.shape[2], 9, 2.4, sharey=True)
     for capsule, ax in enumerate(axes):
-        ax.plot(as_numpy(sizes), presence[..., capsule])
+        ax.plot(as_numpy(sizes), shown[..., capsule])
         ax.set(title=f"capsule {capsule}", xlabel="change", ylim=(0, 1))
     axes[0].set_ylabel("presence")
     return figure

@@ -15,7 +15,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from ..capsules.estimator import TransformingAutoencoder, votes
+from ..capsules.changes import votes
+from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import Array, as_numpy
 from ..core.estimator import Model, is_fitted
 from ..core.randomness import Seed, draw_seed

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ..capsules.estimator import TransformingAutoencoder, votes
+from ..capsules.changes import votes
+from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import as_tensor
 from ..core.devices import pick_device
 from ..data.frames import as_frame
 from ..data.image_files import Pixels
 from ..ops.pixels import with_channels
-from ..ops.transforms import warp
+from ..ops.warping import warp
 
 # %% ../../nbs/proposals/24_key_frames.ipynb #5c617f11
 def as_pixels(frame: Tensor) -> Pixels:

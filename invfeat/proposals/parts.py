@@ -9,7 +9,8 @@ __all__ = ['windows_of', 'find_parts']
 import torch
 from torch import Tensor
 
-from ..capsules.estimator import TransformingAutoencoder, votes
+from ..capsules.changes import votes
+from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import Array, like
 from ..core.batches import collect
 from ..core.devices import pick_device
