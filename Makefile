@@ -2,25 +2,32 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 READY := .venv/.ready
+LOWEST := .venv-lowest
 
-.PHONY: demo test coverage lint export outputs readme docs bench gpu quarto
+.PHONY: demo test test-lowest coverage lint export outputs readme docs bench gpu quarto
 
 demo: $(READY)  ## Learn features from bundled images and write invfeat-demo/index.html
 	$(BIN)/invfeat demo
 
 # Two notebooks run at a time, so each gets one thread.
-test: $(READY)  ## Run every notebook; with INVFEAT_DATA set, the cells on real data too
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nbdev_test --n-workers 2 --do-print
+test: $(READY)  ## Run every notebook, and check what is released; with INVFEAT_DATA set, on real data too
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/nbdev_test --n-workers 2 --do-print
+	$(BIN)/python tests/check_released.py
+	$(BIN)/python tests/check_fixtures.py
+
+test-lowest: $(LOWEST)/.ready  ## The same tests, on the lowest versions that settings.ini allows
+	$(MAKE) test BIN=$(CURDIR)/$(LOWEST)/bin READY=
 
 coverage: $(READY)  ## Run the notebooks' tests against the exported package, and report the lines reached
 	$(BIN)/coverage run tests/run_exported.py
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
-lint: $(READY)  ## Check style and types
+lint: $(READY)  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 export: $(READY)  ## Regenerate the package from the notebooks
 	$(BIN)/nbdev-export
@@ -35,7 +42,7 @@ readme: $(READY) quarto  ## Regenerate README.md from nbs/index.ipynb
 # Quarto loads jQuery from the web for any HTML output. Our tables need none, and the site must work offline.
 docs: $(READY) quarto  ## Build the site in _docs
 	$(BIN)/nbdev-docs
-	perl -0pi -e 's{<script (src="https://cdn|type="application/javascript">define).*?</script>}{}gs' _docs/*.html
+	find _docs -name '*.html' -exec perl -0pi -e 's{<script (src="https://cdn|type="application/javascript">define).*?</script>}{}gs' {} +
 
 # A forced OpenBLAS kernel would slow the peers.
 bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if there is one
@@ -54,8 +61,15 @@ gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, the
 quarto:
 	@command -v quarto >/dev/null || { echo "Quarto is not on the PATH; see https://quarto.org"; exit 1; }
 
-$(READY): settings.ini setup.py pyproject.toml
+.venv/.ready: settings.ini setup.py pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	ln -sf nbdev-test $(BIN)/nbdev_test
+	touch $@
+
+$(LOWEST)/.ready: settings.ini setup.py pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -n -e 's/^ *\(.*\)>=/\1==/p' -e 's/^ *\(nbdev==\)/\1/p' -e 's/^ *\(execnb==\)/\1/p' settings.ini > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile --requirement $(LOWEST)/pins.txt --editable .
+	ln -sf nbdev-test $(LOWEST)/bin/nbdev_test
 	touch $@

@@ -120,16 +120,17 @@ def site(browser, shots):
         lambda route: (faults.append(route.request.url), route.abort()),
     )
     page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
-    for path in sorted((ROOT / "_docs").glob("*.html")):
-        page.goto(address + path.name)
+    for path in sorted((ROOT / "_docs").rglob("*.html")):
+        name = path.relative_to(ROOT / "_docs").with_suffix("").as_posix()
+        page.goto(f"{address}{name}.html")
         for width in 1280, 390:
             page.set_viewport_size({"width": width, "height": 900})
             page.wait_for_timeout(100)
             if page.evaluate("document.documentElement.scrollWidth") > width:
-                faults.append(f"{path.name} is wider than {width} pixels")
-            page.screenshot(path=Path(shots, f"{path.stem}-{width}.png"), full_page=True)
+                faults.append(f"{name} is wider than {width} pixels")
+            page.screenshot(path=Path(shots, f"{name.replace('/', '-')}-{width}.png"), full_page=True)
         if page.evaluate("[...document.images].some(image => !image.naturalWidth)"):
-            faults.append(f"{path.name} has a broken picture")
+            faults.append(f"{name} has a broken picture")
     page.set_viewport_size({"width": 1280, "height": 900})
     page.locator("#quarto-search input").fill("topography")
     page.locator(".search-result-doc").first.wait_for()

@@ -17,7 +17,15 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: make test lint
+      - run: make test lint coverage
       - run: .venv/bin/python tests/check_interruptions.py
       - name: The package matches the notebooks
         run: make export && git diff --exit-code
+  lowest:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make test-lowest
