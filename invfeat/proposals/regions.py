@@ -48,8 +48,11 @@ class Regions:
 
     def share(self, evidence: Tensor, times: int) -> Tensor:
         "(n, regions, columns), each region averaged with its neighbours that many times."
+        if times == 0:
+            return evidence
+        average = self._neighbourhood.to(evidence.device)
         for _ in range(times):
-            evidence = self._neighbourhood.to(evidence.device)(evidence, dim=1)
+            evidence = average(evidence, dim=1)
         return evidence
 
     @functools.cached_property
