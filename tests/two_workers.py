@@ -12,7 +12,7 @@ from invfeat.experiments.runner import Cell, Runner
 from invfeat.features.extraction import extract_to_file
 
 folder, fate = Path(sys.argv[1]), sys.argv[2]
-features = invfeat.load(folder / "model.safetensors")
+features = invfeat.load(folder / "model")
 stream = invfeat.PatchFeatures.stream
 
 
@@ -33,4 +33,4 @@ with team():
     Runner("cells", folder).run(
         [Cell(str(n), lambda seed, device: {"rank": os.environ["RANK"]}, {}) for n in range(4)]
     )
-    extract_to_file(features, folder / "d.npz", folder / "shared.npy")
+    extract_to_file(features, folder / "digits.npz", folder / "shared.npy")

@@ -8,7 +8,6 @@ __all__ = ['run_demo']
 # %% ../../nbs/cli/70_demo_page.ipynb #d7d6aefe
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits, load_sample_images
@@ -28,92 +27,85 @@ from ..plots.figures import mosaic, panels, show
 from ..plots.report import Block, Table, write_page
 from ..rbm.estimator import RBM
 
-# %% ../../nbs/cli/70_demo_page.ipynb #7b7dd6a0
+# %% ../../nbs/cli/70_demo_page.ipynb #0926ae5f
+def _photo_features(method: str) -> PatchFeatures:
+    rbm = RBM(144, method=method, n_iter=40, learning_rate=0.01, sparsity_strength=3)
+    return PatchFeatures(
+        rbm, patch_size=8, n_patches=20_000, whitening=1.0, encoder="sigmoid", random_state=0
+    )
+
+
 def _filters(models: dict[str, PatchFeatures]) -> list[Block]:
+    "Fit the models, and show what they learned."
     photos = load_sample_images().images
     figure, axes = panels(1, len(models), 9, 4.8)
     for ax, (name, features) in zip(axes, models.items()):
-        show(ax, mosaic(features.fit(photos).filters_, features.grid), name)
+        features.fit(photos)
+        show(ax, mosaic(features.filters_, features.grid), name)
     text = (
         "Two RBMs learned these 8x8 filters from two photos, without labels. On the right, a Gaussian "
         "filter over neighbouring units arranged them into a map."
     )
     return [text, figure]
 
+# %% ../../nbs/cli/70_demo_page.ipynb #18ce60af
+def _invariance(models: dict[str, PatchFeatures]) -> list[Block]:
+    results = {name: invariance(features) for name, features in models.items()}
+    # Each result's table has one row, named for its layer. Here the model's name takes that place.
+    header = ["RBM", *results["regular"].table().header[1:]]
+    rows = [[name, *result.table().rows[0][1:]] for name, result in results.items()]
+    text = f"Each filter above is shown its best line segment, shifted and turned. {EXPLANATION}"
+    stimuli = plot_optimal_stimuli(models["topographic"].filters_, results["topographic"])
+    return [text, Table(header, rows), stimuli]
 
+# %% ../../nbs/cli/70_demo_page.ipynb #92cc0711
 def _accuracy(digits: Dataset, figures: dict[str, float]) -> list[Block]:
     features = PatchFeatures(RBM(100, n_iter=20), patch_size=4, n_patches=20_000, random_state=0)
     figures["accuracy"] = evaluate(ImageClassifier(features), digits).accuracy
-    train, test = (images.reshape(len(images), -1) for images in (digits.x_train, digits.x_test))
-    figures["pixels"] = 100 * LinearSVM().fit(train, digits.y_train).score(test, digits.y_test)
+    train = np.asarray(digits.x_train).reshape(-1, 8 * 8)
+    test = np.asarray(digits.x_test).reshape(-1, 8 * 8)
+    on_pixels = LinearSVM().fit(train, np.asarray(digits.y_train))
+    figures["pixels"] = 100 * on_pixels.score(test, digits.y_test)
     text = (
         f"The same linear classifier, trained on {len(train)} small handwritten digits and tested on "
         f"{len(test)} others. The RBM's filters were learned from the training digits."
     )
-    return [
-        text,
-        Table(
-            ["input", "accuracy"],
-            [["raw pixels", f"{figures['pixels']:.1f}%"], ["RBM features", f"{figures['accuracy']:.1f}%"]],
-        ),
-    ]
+    rows = [["raw pixels", f"{figures['pixels']:.1f}%"], ["RBM features", f"{figures['accuracy']:.1f}%"]]
+    return [text, Table(["input", "accuracy"], rows)]
 
-
-def _invariance(models: dict[str, PatchFeatures]) -> list[Block]:
-    results = {name: invariance(features) for name, features in models.items()}
-    tables = {name: result.table() for name, result in results.items()}
-    name = list(models)[-1]
-    table = Table(
-        ["RBM", *tables[name].header[1:]], [[name, *table.rows[0][1:]] for name, table in tables.items()]
-    )
-    return [
-        f"Each filter above is shown its best line segment, shifted and turned. {EXPLANATION}",
-        table,
-        plot_optimal_stimuli(models[name].filters_, results[name]),
-    ]
-
-
+# %% ../../nbs/cli/70_demo_page.ipynb #6992c811
 def _capsules(digits: Dataset, figures: dict[str, float]) -> list[Block]:
-    train, test = (np.pad(images, [(0, 0), (2, 2), (2, 2)]) for images in (digits.x_train, digits.x_test))
-    model = TransformingAutoencoder(16, n_recognition=20, n_generation=20, n_iter=200, random_state=0).fit(
-        train
-    )
-    found, (outputs, _, poses, _) = diagnose(model, test), pictures(model, test).values()
-    figures["shift_r2"] = min(found.r2)
+    room_to_move = [(0, 0), (2, 2), (2, 2)]
+    train = np.pad(np.asarray(digits.x_train), room_to_move)
+    test = np.pad(np.asarray(digits.x_test), room_to_move)
+    model = TransformingAutoencoder(16, n_recognition=20, n_generation=20, n_iter=200, random_state=0)
+    model.fit(train)
+    diagnosis = diagnose(model, test)
+    outputs, _, poses, _ = pictures(model, test).values()
+    figures["shift_r2"] = min(diagnosis.r2)
     text = (
         "Capsules learned to redraw a digit after a shift. Nobody told them where anything is, yet the "
         "shift can be read back from their poses. These are test digits."
     )
-    return [text, outputs, poses, found.table()]
+    return [text, outputs, poses, diagnosis.table()]
 
-
+# %% ../../nbs/cli/70_demo_page.ipynb #ad567fb9
 def run_demo(folder: Path) -> tuple[Path, dict[str, float]]:
     "Write the page, and return its path and its main figures."
-    check_writable(path := folder / "index.html")
-    bundled, figures = load_digits(), dict[str, float]()
+    path = folder / "index.html"
+    check_writable(path)
+    bundled = load_digits()
     digits = hold_out(bundled.images / 16, bundled.target, 0.5, seed=0)
-    shared: dict[str, Any] = {
-        "patch_size": 8,
-        "n_patches": 20_000,
-        "whitening": 1.0,
-        "encoder": "sigmoid",
-        "random_state": 0,
-    }
-    models = {
-        name: PatchFeatures(
-            RBM(144, method=method, n_iter=40, learning_rate=0.01, sparsity_strength=3), **shared
-        )
-        for name, method in [("regular", "regular"), ("topographic", "topo2d")]
-    }
+    models = {"regular": _photo_features("regular"), "topographic": _photo_features("topo2d")}
+    figures: dict[str, float] = {}
     steps: dict[str, Callable[[], list[Block]]] = {
         "Filters": lambda: _filters(models),
         "Accuracy": lambda: _accuracy(digits, figures),
         "Invariance": lambda: _invariance(models),
         "Capsules": lambda: _capsules(digits, figures),
     }
-    write_page(
-        path,
-        "invfeat",
-        {heading: step() for heading, step in tqdm(steps.items(), desc="demo", unit="section")},
-    )
+    page = {}
+    for heading, step in tqdm(steps.items(), desc="demo", unit="section"):
+        page[heading] = step()
+    write_page(path, "invfeat", page)
     return path, figures
