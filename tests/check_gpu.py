@@ -24,11 +24,13 @@ from invfeat.capsule_checks import diagnose  # noqa: E402
 from invfeat.core import training  # noqa: E402
 from invfeat.core.epochs import Epochs  # noqa: E402
 from invfeat.core.randomness import Randomness  # noqa: E402
-from invfeat.ops import fused, products  # noqa: E402
+from invfeat.ops import fused_step, products  # noqa: E402
 from invfeat.rbm import contrastive  # noqa: E402
 
 PHOTO = torch.tensor(load_sample_image("china.jpg")).permute(2, 0, 1) / 255
 CROPS = torch.stack([PHOTO[:, 150:182, left : left + 30] for left in range(0, 600, 3)])
+SLIDING = CROPS.unfold(2, 4, 4).unfold(3, 4, 1)[:, :, :, :25]  # 4x4 patches, moving a pixel at a time
+SEQUENCES = SLIDING.permute(0, 2, 3, 1, 4, 5).reshape(-1, 5, 48)[:2111]  # the last batch is short
 
 
 def assert_near(found, expected, tolerance):
@@ -37,20 +39,27 @@ def assert_near(found, expected, tolerance):
 
 
 def check_step_kernels():
+    random = Randomness(DEVICE, 0)
+    rule = contrastive.Rule(learning_rate=0.5, weight_decay=0.1, sparsity=0.2, sparsity_strength=3.0)
     for n, visible, hidden in (100, 192, 1600 if GPU else 81), (1, 5, 3), (131, 108, 70):
-        v, v_model, weight, a, b = (
-            torch.randn(shape, device=DEVICE)
-            for shape in [(n, visible), (n, visible), (visible, hidden), visible, hidden]
-        )
-        h, h_model = torch.rand(hidden, n, device=DEVICE).T, torch.rand(n, hidden, device=DEVICE)
-        assert_near(fused.affine(v, weight / 10, b, True), products.affine(v, weight / 10, b, True), 3e-3)
-        assert_near(fused.affine(h, weight.T, a), products.affine(h, weight.T, a), 3e-3)
-        start, rule = [weight, a, b], contrastive.Rule(0.5, 0.1, 0.2, 3.0)
-        fast, plain = copy.deepcopy(start), copy.deepcopy(start)
-        fused.update(fast, v, h, v_model, h_model, rule)
+        weight = random.normal(visible, hidden)
+        visible_bias = random.normal(visible)
+        hidden_bias = random.normal(hidden)
+        v = random.normal(n, visible)
+        v_model = random.normal(n, visible)
+        h = random.uniform(hidden, n).T  # laid out as a topographic filter leaves it
+        h_model = random.uniform(n, hidden)
+
+        for arguments in (v, weight / 10, hidden_bias, True), (h, weight.T, visible_bias):
+            assert_near(fused_step.affine(*arguments), products.affine(*arguments), 3e-3)
+
+        start = [weight, visible_bias, hidden_bias]
+        fast = copy.deepcopy(start)
+        plain = copy.deepcopy(start)
+        fused_step.update(fast, v, h, v_model, h_model, rule)
         contrastive.update(plain, v, h, v_model, h_model, rule)
-        for ours, theirs, before in zip(fast, plain, start):
-            assert_near(ours - before, theirs - before, 3e-3)
+        for found, expected, before in zip(fast, plain, start):
+            assert_near(found - before, expected - before, 3e-3)
 
 
 def check_extraction_kernels():
@@ -65,22 +74,28 @@ def check_extraction_kernels():
             invfeat.RandomPatches(70), n_patches=2000, device=DEVICE, random_state=0, **settings
         )
         module = features.fit(CROPS).module_
-        images = CROPS[: 200 if GPU else 2, : features.patch_shape_[2]].to(DEVICE)
-        plain, module.fused = module(images), True
-        assert_near(module(images), plain, 2e-3)
-        assert not torch.equal(module(images), plain)
+        channels = features.patch_shape_[2]
+        images = CROPS[: 200 if GPU else 2, :channels].to(DEVICE)
+        plain = module(images)
+        module.fused = True
+        fast = module(images)
+        assert_near(fast, plain, 2e-3)
+        assert not torch.equal(fast, plain), "the kernels were not used"
 
 
 def check_graphs_draw_fresh_numbers():
-    random, drawn = Randomness(DEVICE, 0), torch.zeros(200, device=DEVICE)
+    random = Randomness(DEVICE, 0)
+    drawn = torch.zeros(200, device=DEVICE)
     epochs = Epochs(lambda row: drawn.index_copy_(0, row, random.uniform(1)), 1, random)
     epochs.run(torch.arange(200, device=DEVICE))
-    assert epochs.graph and len(drawn.unique()) == 200
+    assert epochs.graph is not None
+    assert len(drawn.unique()) == 200
 
 
 def resumes_exactly(model, data, weights):
     """An unbroken run replays a graph where a resumed one launches its first steps one by one."""
-    unbroken, save = weights(model.fit(data)), type(model).save
+    unbroken = weights(model.fit(data))
+    save = type(model).save
 
     def stop_at_third(self, path):
         if len(self.history_) == 3:
@@ -92,32 +107,31 @@ def resumes_exactly(model, data, weights):
         with patch.object(type(model), "save", stop_at_third), contextlib.suppress(InterruptedError):
             model.fit(data, checkpoint=checkpoint)
         assert len(invfeat.load(checkpoint).history_) == 2
-        assert_close(weights(model.fit(data, checkpoint=checkpoint)), unbroken, rtol=0, atol=0)
+        resumed = weights(model.fit(data, checkpoint=checkpoint))
+        assert_close(resumed, unbroken, rtol=0, atol=0)
 
 
 def check_rbm():
-    sequences = (
-        CROPS.unfold(2, 4, 4)
-        .unfold(3, 4, 1)[:, :, :, :25]
-        .permute(0, 2, 3, 1, 4, 5)
-        .reshape(-1, 5, 48)[:2111]
-    )
     for settings in (
         {},
         {"method": "topo2d"},
         {"method": "temporal"},
         {"persistent": True, "momentum": 0.5, "learning_rate": 0.001},
     ):
-        data = sequences if settings.get("method") == "temporal" else sequences.flatten(0, 1)
+        data = SEQUENCES if settings.get("method") == "temporal" else SEQUENCES.flatten(0, 1)
         errors = []
         for device, use_triton in ("cpu", False), ("cuda", False), ("cuda", True):
             rbm = invfeat.RBM(64, n_iter=5, random_state=0, device=device, fused=use_triton, **settings)
             resumes_exactly(rbm, data, lambda model: model.components_)
             errors.append(rbm.history_[-1]["error"])
         cpu, plain, triton = errors  # only the last two draw the same random numbers
-        assert abs(triton / plain - 1) < 0.05 and 0.4 < cpu / plain < 2.5, errors
+        assert abs(triton / plain - 1) < 0.05, errors
+        assert 0.4 < cpu / plain < 2.5, errors
+
+
+def check_divergence():
     try:
-        invfeat.RBM(64, learning_rate=1e9).fit(data)
+        invfeat.RBM(64, learning_rate=1e9, random_state=0).fit(SEQUENCES.flatten(0, 1))
     except FloatingPointError:
         torch.cuda.synchronize()
     else:
@@ -126,17 +140,17 @@ def check_rbm():
 
 def check_svm_and_files():
     digits = load_digits()
-    features = invfeat.PatchFeatures(invfeat.RBM(36, n_iter=2), patch_size=4, n_patches=5000, device="cuda")
-    x = features.fit_transform(torch.tensor(digits.images / 16, device=DEVICE))
+    images = digits.images / 16
+    rbm = invfeat.RBM(36, n_iter=2, random_state=0)
+    features = invfeat.PatchFeatures(rbm, patch_size=4, n_patches=5000, device=DEVICE, random_state=0)
+    x = features.fit_transform(torch.tensor(images, device=DEVICE))
     assert x.is_cuda
     with tempfile.TemporaryDirectory() as folder:
         features.save(Path(folder, "model"))
-        assert_near(
-            torch.tensor(invfeat.load(Path(folder, "model"), "cpu").transform(digits.images / 16)), x, 1e-4
-        )
-    on_gpu, on_cpu = (
-        invfeat.LinearSVM(10, device=device).fit(x, digits.target) for device in ("cuda", "cpu")
-    )
+        loaded = invfeat.load(Path(folder, "model"), "cpu")
+        assert_near(torch.tensor(loaded.transform(images)), x, 1e-4)
+    on_gpu = invfeat.LinearSVM(10, device=DEVICE).fit(x, digits.target)
+    on_cpu = invfeat.LinearSVM(10, device="cpu").fit(x, digits.target)
     assert_near(on_gpu.decision_function(x), on_cpu.decision_function(x), 1e-2)
     assert invfeat.LinearSVM().fit(x, digits.target).score(x, digits.target) > 0.97
 
@@ -154,14 +168,15 @@ def check_gated():
     for region in None, 6:
         model = invfeat.GatedRBM(8, n_factors=20, region=region, n_iter=5, random_state=0).fit(digits)
         on_gpu = model.analogy(digits, digits, digits)
-        assert_close(
-            on_gpu, model.set_params(device="cpu").analogy(digits, digits, digits), atol=1e-3, rtol=0
-        )
+        on_cpu = model.set_params(device="cpu").analogy(digits, digits, digits)
+        assert_close(on_gpu, on_cpu, atol=1e-3, rtol=0)
 
 
 def check_invariance():
+    torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Conv2d(3, 50, 5), torch.nn.AvgPool2d(3, 1)).double()
-    features = invfeat.PatchFeatures(invfeat.RBM(50, n_iter=2), n_patches=2000).fit(CROPS)
+    rbm = invfeat.RBM(50, n_iter=2, random_state=0)
+    features = invfeat.PatchFeatures(rbm, n_patches=2000, random_state=0).fit(CROPS)
     found = []
     for device in "cpu", "cuda":
         photos = invfeat.invariance(network.to(device), CROPS, ["translation", "rotation", "blur"])
@@ -177,6 +192,7 @@ if __name__ == "__main__":
         checks += [
             check_graphs_draw_fresh_numbers,
             check_rbm,
+            check_divergence,
             check_svm_and_files,
             check_capsules,
             check_invariance,

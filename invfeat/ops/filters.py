@@ -33,13 +33,16 @@ class Filter(nn.Module):
 
     def forward(self, x: Tensor, dim: int = -1) -> Tensor:
         moved = x.movedim(dim, 0)
-        mixed = self.for_rows(x.dtype)(moved.reshape(len(self.neighbours), -1))
+        table = moved.reshape(len(self.neighbours), -1)
+        mixed = self.for_rows(x.dtype)(table)
         return mixed.view(moved.shape).movedim(0, dim)
 
     def for_rows(self, dtype: torch.dtype = torch.float32) -> Callable[[Tensor], Tensor]:
         "The filter as a function of a matrix with a row for each position, cheap enough to call at every step."
-        neighbours, weights = self.neighbours.flatten(), self.weights.flatten().to(dtype)
-        starts = torch.arange(0, len(neighbours), self.neighbours.shape[1], device=neighbours.device)
+        taps = self.neighbours.shape[1]
+        neighbours = self.neighbours.flatten()
+        weights = self.weights.flatten().to(dtype)
+        starts = torch.arange(0, len(neighbours), taps, device=neighbours.device)
 
         def mix(table: Tensor) -> Tensor:
             if not table.is_contiguous():
@@ -57,24 +60,33 @@ def gaussian_filter(
     "The normalised Gaussian filter of eq. 6 to 8."
     check_number("sigma", sigma, least=0)
     check_choice("border", border, ["wrap", "nearest", "zero"])
+
     steps = torch.tensor(list(itertools.product([-1, 0, 1], repeat=len(shape))))  # (taps, axes)
-    falloff = math.exp(-0.5 / sigma / sigma) if sigma else 0.0
-    kernel = falloff ** steps.square().sum(1).double()
+    one_step_away = math.exp(-0.5 / sigma / sigma) if sigma else 0.0
+    kernel = one_step_away ** steps.square().sum(1).double()  # exp(-distance² / 2 sigma²)
+
     sides = torch.tensor(shape)
-    reached = torch.ones(*shape).nonzero()[:, None] + steps  # (positions, taps, axes)
-    inside = reached % sides if border == "wrap" else reached.clamp(min=0).minimum(sides - 1)
-    counted = (inside == reached).all(2) | (border != "zero")
-    strides = torch.tensor([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
-    return Filter((inside * strides).sum(2), kernel / kernel.sum() * counted)
+    positions = torch.ones(*shape).nonzero()  # (positions, axes)
+    reached = positions[:, None] + steps  # (positions, taps, axes), some of them off the grid
+    if border == "wrap":
+        on_grid = reached % sides
+    else:
+        on_grid = reached.clamp(min=0).minimum(sides - 1)
+    was_inside = (on_grid == reached).all(2)
+    counted = was_inside if border == "zero" else torch.ones_like(was_inside)
+
+    numbers = torch.arange(len(positions)).view(*shape)
+    neighbours = numbers[on_grid.unbind(2)]
+    return Filter(neighbours, kernel / kernel.sum() * counted)
 
 # %% ../../nbs/ops/10_filters.ipynb #2dae4ff8
 def trace_filter(frames: int, delta: float) -> Filter:
     "The running average of eq. 1; `delta` 1 changes nothing."
     check_number("delta", delta, above=0, most=1)
     time = torch.arange(frames)
-    age = (time[:, None] - time).double()
-    weights = ((1 - delta) ** age.clamp(min=0)).tril()
-    weights[:, 1:] *= delta
+    age = (time[:, None] - time).clamp(min=0).double()  # of each column's frame, at each row's
+    weights = ((1 - delta) ** age).tril()  # later frames count for nothing
+    weights[:, 1:] *= delta  # the first frame enters whole
     return Filter(time.repeat(frames, 1), weights)
 
 # %% ../../nbs/ops/10_filters.ipynb #2a127584
@@ -83,7 +95,7 @@ def grid_shape(units: int, axes: int) -> tuple[int, ...]:
     check_count("the number of units", units)
     side = round(units ** (1 / axes))
     if side**axes != units:
-        below = side - (side**axes > units)
+        below = side if side**axes < units else side - 1
         raise ValueError(
             f"{units} units do not fill a {axes}D grid; the nearest counts that do are {below**axes} "
             f"and {(below + 1) ** axes}"

@@ -5,23 +5,21 @@
 # %% auto #0
 __all__ = ['RBM']
 
-# %% ../../nbs/rbm/40_estimator.ipynb #acd3a509
+# %% ../../nbs/rbm/40_estimator.ipynb #c17ed475
 import copy
-import math
-from collections.abc import Callable
-from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
-from torch.nn import functional
 
-from ..core.arrays import as_numpy, column_moments, like
+from ..core.arrays import Array, Values, as_numpy, like
 from ..core.devices import Device, pick_device, use_fused
 from ..core.epochs import Epochs
 from ..core.estimator import all_or_nothing
@@ -30,11 +28,17 @@ from ..core.randomness import Randomness, Seed
 from ..core.training import Learner
 from ..core.validation import as_rows, check_choice, check_count, check_number, finite_range
 from ..layers import Inspectable, NamedLayers
-from ..ops.filters import gaussian_filter, grid_shape, trace_filter
-from ..ops.products import affine
-from .boltzmann import BoltzmannMachine
+from .boltzmann import BoltzmannMachine, gibbs_step, pseudo_likelihood
 from .contrastive import ContrastiveDivergence, Rule
-from .methods import GRID_AXES, PAPER_SIGMA, SEQUENCE_METHODS
+from .methods import PAPER_SIGMA, SEQUENCE_METHODS, frame_major, method_smoother, topographic_grid
+from invfeat.rbm.training import (
+    epoch_metrics,
+    fast_on_cpu,
+    momentum_velocity,
+    persistent_chains,
+    stable_rate,
+    starting_machine,
+)
 
 # %% ../../nbs/rbm/40_estimator.ipynb #8000aab6
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learner):
@@ -70,91 +74,97 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
         fused: bool | None = None,  # On a GPU, use the Triton kernels; None does for large jobs
         verbose: int = 0,  # Show a progress bar
     ) -> None:
-        self.n_components, self.method, self.sigma, self.delta = n_components, method, sigma, delta
-        self.border, self.filtered, self.visible = border, filtered, visible
-        self.learning_rate, self.n_iter, self.batch_size = learning_rate, n_iter, batch_size
-        self.gibbs_steps, self.persistent, self.sample_visible = gibbs_steps, persistent, sample_visible
-        self.sparsity, self.sparsity_strength = sparsity, sparsity_strength
-        self.weight_decay, self.momentum = weight_decay, momentum
-        self.random_state, self.device, self.fused, self.verbose = random_state, device, fused, verbose
+        self.n_components = n_components
+        self.method = method
+        self.sigma = sigma
+        self.delta = delta
+        self.border = border
+        self.filtered = filtered
+        self.visible = visible
+        self.learning_rate = learning_rate
+        self.n_iter = n_iter
+        self.batch_size = batch_size
+        self.gibbs_steps = gibbs_steps
+        self.persistent = persistent
+        self.sample_visible = sample_visible
+        self.sparsity = sparsity
+        self.sparsity_strength = sparsity_strength
+        self.weight_decay = weight_decay
+        self.momentum = momentum
+        self.random_state = random_state
+        self.device = device
+        self.fused = fused
+        self.verbose = verbose
 
     def fit(
         self,
-        X: Any,  # (n, inputs), or (n, frames, inputs) for temporal and trace
-        y: Any = None,  # Ignored
+        X: Values,  # (n, inputs), or (n, frames, inputs) for temporal and trace
+        y: object = None,  # Ignored
         checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
     ) -> Self:
         "Train from the start, for `n_iter` epochs."
         with all_or_nothing(self):
-            self._fit(self._training_data(X, reset=True), checkpoint)
+            self._fit(_training_data(self, X, reset=True), checkpoint)
         return self
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Values, y: object = None) -> Self:
         "Train for one more epoch, on these rows."
-        fitted = hasattr(self, "module_")
+        started = hasattr(self, "module_")
         with all_or_nothing(self):
-            data = self._training_data(X, reset=not fitted)
-            if fitted:  # train copies, so that a failure loses nothing
-                self.module_, self.chains_, self.velocity_ = copy.deepcopy(
-                    (self.module_, self.chains_, self.velocity_)
-                )
+            data = _training_data(self, X, reset=not started)
+            if started:  # train copies, so that a failure loses nothing
+                self.module_ = copy.deepcopy(self.module_)
+                self.chains_ = copy.deepcopy(self.chains_)
+                self.velocity_ = copy.deepcopy(self.velocity_)
             else:
                 self._start(data)
             self._train(data, until=len(self.history_) + 1)
         return self
 
     @torch.no_grad()
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Values) -> Array:
         "The probability that each hidden unit is on. Filters act only in training."
-        v = self._visible_units(X)
+        v = _visible_units(self, X)
         return like(self.module_.hidden(v), X)
 
     @torch.no_grad()
-    def reconstruct(self, X: Any) -> Any:
+    def reconstruct(self, X: Values) -> Array:
         "The mean of the visible units given those probabilities, in the data's own units."
-        v = self._visible_units(X)
-        return like(self.module_.restore(self.module_.visible(self.module_.hidden(v))), X)
+        v = _visible_units(self, X)
+        mean = self.module_.visible(self.module_.hidden(v))
+        return like(self.module_.restore(mean), X)
 
     @torch.no_grad()
-    def free_energy(self, X: Any) -> Any:
+    def free_energy(self, X: Values) -> Array:
         "The free energy of each row: the lower, the more probable."
-        v = self._visible_units(X)
+        v = _visible_units(self, X)
         return like(self.module_.free_energy(v), X)
 
     @torch.no_grad()
-    def gibbs(self, v: Any) -> Any:
+    def gibbs(self, v: Values) -> Array:
         "One Gibbs step from each row. Every call draws new random numbers."
-        start = self._visible_units(v)
+        start = _visible_units(self, v)
         self.draws_ += 1
-        machine, random = self.module_, Randomness(start.device, self.seed_, self.draws_, 0)
-        mean = machine.visible(random.bernoulli(machine.hidden(start)))
-        return like(machine.restore(machine.sample_visible(mean, random)), v)
+        random = Randomness(start.device, self.seed_, self.draws_, 0)  # a stream that no epoch uses
+        return like(self.module_.restore(gibbs_step(self.module_, start, random)), v)
 
     @torch.no_grad()
-    def score_samples(self, X: Any) -> Any:
+    def score_samples(self, X: Values) -> Array:
         "For binary units, the log pseudo-likelihood, from one flipped input a row; else minus the free energy."
-        v = self._visible_units(X)
-        energy = self.module_.free_energy(v)
+        v = _visible_units(self, X)
         if self.module_.gaussian:
-            return like(-energy, X)
-        flip = Randomness(v.device, self.seed_).integers(v.shape[-1], (*v.shape[:-1], 1))
-        flipped = v.scatter(-1, flip, 1 - v.gather(-1, flip))
-        return like(v.shape[-1] * functional.logsigmoid(self.module_.free_energy(flipped) - energy), X)
+            return like(-self.module_.free_energy(v), X)
+        return like(pseudo_likelihood(self.module_, v, Randomness(v.device, self.seed_)), X)
 
     def named_layers(self) -> NamedLayers:
         "`hidden`: each hidden unit just before its sigmoid, given the flattened picture."
         check_is_fitted(self)
         device = pick_device(self.device)
-        machine = self.module_.to(device)
+        return NamedLayers({"hidden": partial(_read_hidden, self.module_.to(device))}, device)
 
-        def hidden(pictures: Tensor) -> Tensor:
-            rows = pictures.permute(0, 2, 3, 1).flatten(1)
-            inputs = len(machine.weight)
-            if rows.shape[1] != inputs:
-                raise ValueError(f"the RBM has {inputs} inputs, but the stimuli have {rows.shape[1]} values")
-            return affine(machine.standardise(rows), machine.weight, machine.hidden_bias)
-
-        return NamedLayers({"hidden": hidden}, device)
+    def check_settings(self) -> None:
+        "Raise ValueError for any setting that `fit` would refuse."
+        _check_settings(self)
 
     @property
     def components_(self) -> NDArray[np.float32]:
@@ -164,9 +174,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
     @property
     def intercept_hidden_(self) -> NDArray[np.float32]:
         "So that `transform(X)` is `sigmoid(X @ components_.T + intercept_hidden_)`."
-        machine = self.module_
-        shift = (machine.offset / machine.scale).float() @ machine.weight
-        return as_numpy(machine.hidden_bias - shift)
+        shift = (self.module_.offset / self.module_.scale).float() @ self.module_.weight
+        return as_numpy(self.module_.hidden_bias - shift)
 
     @property
     def intercept_visible_(self) -> NDArray[np.float32]:
@@ -176,168 +185,154 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
     @property
     def grid(self) -> tuple[int, ...] | None:
         "The shape of the topographic grid, if there is one."
-        return grid_shape(self.n_components, GRID_AXES[self.method]) if self.method in GRID_AXES else None
+        return topographic_grid(self.method, self.n_components)
 
     @property
     def _n_features_out(self) -> int:
         return len(self.module_.hidden_bias)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
-        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float32"]
+    def __sklearn_tags__(self) -> Tags:
+        tags = Learner.__sklearn_tags__(self)
+        tags.input_tags.sparse = True
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
         return tags
 
-    def _checked(self, X: Any, reset: bool) -> Tensor:
-        "`X` on the device, with its shape kept."
-        if not hasattr(X, "shape"):
-            X = np.asarray(X)
-        shape = tuple(X.shape)
-        rows = X.reshape(-1, shape[2]) if len(shape) == 3 and self.method in SEQUENCE_METHODS else X
-        if len(rows.shape) > 2:
-            raise ValueError(f"X must be (rows, inputs), not {shape}; for images, use PatchFeatures")
-        data = as_rows(self, rows, reset).to(pick_device(self.device))
-        if self.visible == "binary":
-            low, high = finite_range("X", data)
-            if low < -1e-4 or high > 1 + 1e-4:
-                raise ValueError(
-                    f"binary visible units take values from 0 to 1, but X runs from {low:g} to {high:g}"
-                )
-        return data.reshape(shape)
-
-    def _visible_units(self, X: Any) -> Tensor:
-        check_is_fitted(self)
-        data = self._checked(X, reset=False)
-        return self.module_.to(data.device).standardise(data)
-
-    def _training_data(self, X: Any, reset: bool) -> Tensor:
-        self.check_settings()
-        data = self._checked(X, reset)
-        if self.method in SEQUENCE_METHODS and (data.ndim != 3 or data.shape[1] < 2):
-            raise ValueError(
-                f"the {self.method} method filters over time, so it needs sequences, (n, frames, "
-                f"inputs) with at least 2 frames, not {tuple(data.shape)}"
-            )
-        return data.flatten(0, -2) if self.sigma == 0 else data
-
-    def check_settings(self) -> None:
-        "Raise ValueError for any setting that `fit` would refuse."
-        check_choice("method", self.method, PAPER_SIGMA)
-        check_choice("visible", self.visible, ["gaussian", "binary"])
-        check_choice("filtered", self.filtered, ["positive", "chain", "both"])
-        check_count("n_components", self.n_components, most=100_000)
-        grid_shape(self.n_components, GRID_AXES.get(self.method, 1))
-        check_count("gibbs_steps", self.gibbs_steps)
-        check_number("momentum", self.momentum, least=0, below=1)
-        check_number("weight_decay", self.weight_decay, least=0)
-        check_number("sparsity_strength", self.sparsity_strength, least=0)
-        if self.learning_rate is not None:
-            check_number("learning_rate", self.learning_rate, above=0)
-        if self.sparsity is not None:
-            check_number("sparsity", self.sparsity, above=0, below=1)
-
     def _initialise(self, data: Tensor, random: Randomness) -> None:
-        rows, gaussian = data.flatten(0, -2), self.visible == "gaussian"
-        offset, scale = _spread(rows) if gaussian else (None, 1.0)
-        inputs, active = rows.shape[1], self.sparsity or 0.5
-        weight = 0.01 * random.normal(inputs, self.n_components)
-        hidden_bias = weight.new_full([self.n_components], math.log(active / (1 - active)))
-        self.module_ = BoltzmannMachine(
-            weight, weight.new_zeros(inputs), hidden_bias, gaussian, offset, scale
+        rows = data.flatten(0, -2)
+        inputs = rows.shape[1]
+        gaussian = self.visible == "gaussian"
+        activation = self.sparsity or 0.5
+        self.module_ = starting_machine(rows, self.n_components, gaussian, activation, random)
+        self.learning_rate_ = self.learning_rate or stable_rate(
+            inputs, self.n_components, gaussian, activation
         )
-        self.learning_rate_ = self.learning_rate or _stable_rate(gaussian, self.n_components, active, inputs)
-        self.chains_, self.velocity_, self.draws_ = None, None, 0
-
-    def _smoother(self, data: Tensor) -> Callable[[Tensor], Tensor] | None:
-        "What turns a batch's h into ĥ."
-        sigma = PAPER_SIGMA[self.method] if self.sigma is None else self.sigma
-        if self.method == "regular" or sigma == 0:
-            return None
-        if self.grid:
-            over_units = gaussian_filter(self.grid, sigma or 0, self.border).to(data.device).for_rows()
-            return lambda h: over_units(h.T).T
-        frames = data.shape[1]
-        over_time = (
-            trace_filter(frames, self.delta)
-            if self.method == "trace"
-            else gaussian_filter([frames], sigma or 0, "nearest")
-        )
-        over_frames = over_time.to(data.device).for_rows()
-        return lambda h: over_frames(h.view(frames, -1)).view_as(h)
+        self.chains_ = None
+        self.velocity_ = None
+        self.draws_ = 0
 
     def _train(self, data: Tensor, until: int, checkpoint: Path | None = None) -> None:
-        weight = self.module_.to(data.device).weight
-        if data.is_cpu:  # the downward pass sums whole filters, so each is kept in one piece
-            weight.data = weight.T.contiguous().T
-        # Inference mode spares each small operation some bookkeeping.
-        with torch.inference_mode() if data.is_cpu else nullcontext():
+        with fast_on_cpu(self.module_.to(data.device)):
             super()._train(data, until, checkpoint)
-        weight.data = weight.contiguous()
 
     def _make_epochs(self, data: Tensor, random: Randomness) -> Epochs:
-        machine, frames = self.module_, data.shape[1] if data.ndim == 3 else 1
-        batch_size = max(1, self.batch_size // frames)
-        if self.persistent:
-            if self.chains_ is None or len(self.chains_) < batch_size * frames:
-                self.chains_ = machine.hidden_bias.sigmoid().repeat(batch_size * frames, 1)
-            self.chains_ = self.chains_.to(data.device)
-        if self.momentum:
-            self.velocity_ = [
-                v.to(data.device) for v in self.velocity_ or map(torch.zeros_like, machine.parameters())
-            ]
-        strength = self.sparsity_strength if self.sparsity else 0.0
-        sample = (
-            self.persistent or not machine.gaussian if self.sample_visible is None else self.sample_visible
-        )
-        step = ContrastiveDivergence(
-            machine,
-            Rule(
-                self.learning_rate or self.learning_rate_, self.weight_decay, self.sparsity or 0.0, strength
-            ),
-            random,
-            self._smoother(data),
-            self.filtered,
-            self.gibbs_steps,
-            sample,
-            self.chains_ if self.persistent else None,
-            self.momentum,
-            self.velocity_ if self.momentum else None,
-        )
-        if use_fused(self.fused, data.device, large=self.n_iter * len(data) / batch_size >= 20_000):
-            from invfeat.ops import fused
-
-            step.product, step.update = fused.affine, fused.update
-        if data.ndim == 2:
-            return Epochs(step, batch_size, random, machine.standardise)
-        # Frame-major batches put time on the first axis, where filtering needs no copy.
-        return Epochs(
-            lambda batch: step(batch.transpose(0, 1).flatten(0, 1)), batch_size, random, machine.standardise
-        )
+        return _training_epochs(self, data, random)
 
     def _epoch_metrics(self, data: Tensor, random: Randomness) -> dict[str, float]:
-        machine, rows = self.module_, data.flatten(0, -2)
-        v = machine.standardise(rows[:: -(-len(rows) // 500)])
-        h = machine.hidden(v)
-        errors = (
-            (machine.visible(h) - v).square().mean(),
-            h.mean(),
-            v.square().mean(),
-            machine.weight.abs().max(),
-        )
-        error, activation, power, largest = torch.stack(errors).tolist()
-        if not (error < 10 * max(power, 1) and largest < 1e6):
-            raise FloatingPointError(
-                f"training diverged in epoch {len(self.history_) + 1}; lower the learning rate from "
-                f"{self.learning_rate or self.learning_rate_:g}"
+        metrics = epoch_metrics(self.module_, data.flatten(0, -2))
+        self._check_stable(metrics.stable, _rule(self).learning_rate)
+        return {"error": metrics.error, "activation": metrics.activation}
+
+# %% ../../nbs/rbm/40_estimator.ipynb #fb442d5c
+def _rule(rbm: RBM) -> Rule:
+    return Rule(
+        learning_rate=rbm.learning_rate or rbm.learning_rate_,
+        weight_decay=rbm.weight_decay,
+        sparsity=rbm.sparsity or 0.0,
+        sparsity_strength=rbm.sparsity_strength if rbm.sparsity else 0.0,
+    )
+
+
+def _training_step(rbm: RBM, frames: int, random: Randomness) -> ContrastiveDivergence:
+    smooth = method_smoother(
+        rbm.method, rbm.n_components, frames, rbm.sigma, rbm.delta, rbm.border, random.device
+    )
+    sample_visible = rbm.sample_visible
+    if sample_visible is None:
+        sample_visible = rbm.persistent or not rbm.module_.gaussian
+    return ContrastiveDivergence(
+        rbm.module_,
+        _rule(rbm),
+        random,
+        smooth=smooth,
+        filtered=rbm.filtered,
+        gibbs_steps=rbm.gibbs_steps,
+        sample_visible=sample_visible,
+        chains=rbm.chains_ if rbm.persistent else None,
+        momentum=rbm.momentum,
+        velocity=rbm.velocity_ if rbm.momentum else None,
+    )
+
+# %% ../../nbs/rbm/40_estimator.ipynb #b2a3611c
+_LARGE_JOB = 20_000  # steps
+
+
+def _training_epochs(rbm: RBM, data: Tensor, random: Randomness) -> Epochs:
+    machine = rbm.module_
+    frames = data.shape[1] if data.ndim == 3 else 1
+    per_batch = max(1, rbm.batch_size // frames)
+    if rbm.persistent:
+        rbm.chains_ = persistent_chains(machine, rbm.chains_, per_batch * frames)
+    if rbm.momentum:
+        rbm.velocity_ = momentum_velocity(machine, rbm.velocity_)
+    step = _training_step(rbm, frames, random)
+
+    steps = rbm.n_iter * len(data) / per_batch
+    if use_fused(rbm.fused, data.device, large=steps >= _LARGE_JOB):
+        from invfeat.ops import fused_step
+
+        step.product = fused_step.affine
+        step.update = fused_step.update
+
+    if data.ndim == 2:
+        return Epochs(step, per_batch, random, machine.standardise)
+    return Epochs(lambda sequences: step(frame_major(sequences)), per_batch, random, machine.standardise)
+
+# %% ../../nbs/rbm/40_estimator.ipynb #cc05e1fe
+def _check_settings(rbm: RBM) -> None:
+    check_choice("method", rbm.method, PAPER_SIGMA)
+    check_choice("visible", rbm.visible, ["gaussian", "binary"])
+    check_choice("filtered", rbm.filtered, ["positive", "chain", "both"])
+    check_count("n_components", rbm.n_components, most=100_000)
+    topographic_grid(rbm.method, rbm.n_components)  # refuses a count that does not fill the grid
+    check_count("gibbs_steps", rbm.gibbs_steps)
+    check_number("momentum", rbm.momentum, least=0, below=1)
+    check_number("weight_decay", rbm.weight_decay, least=0)
+    check_number("sparsity_strength", rbm.sparsity_strength, least=0)
+    if rbm.learning_rate is not None:
+        check_number("learning_rate", rbm.learning_rate, above=0)
+    if rbm.sparsity is not None:
+        check_number("sparsity", rbm.sparsity, above=0, below=1)
+
+# %% ../../nbs/rbm/40_estimator.ipynb #40bd59cd
+def _checked_data(rbm: RBM, X: Values, reset: bool) -> Tensor:
+    "`X` on the device, with its shape kept."
+    shape = tuple(X.shape) if hasattr(X, "shape") else np.asarray(X).shape
+    if len(shape) == 3 and rbm.method in SEQUENCE_METHODS:
+        X = X.flatten(0, 1) if isinstance(X, Tensor) else np.reshape(X, (-1, shape[2]))
+    elif len(shape) > 2:
+        raise ValueError(f"X must be (rows, inputs), not {shape}; for images, use PatchFeatures")
+    rows = as_rows(rbm, X, reset).to(pick_device(rbm.device))
+    if rbm.visible == "binary":
+        low, high = finite_range("X", rows)
+        if low < -1e-4 or high > 1 + 1e-4:
+            raise ValueError(
+                f"binary visible units take values from 0 to 1, but X runs from {low:g} to {high:g}"
             )
-        return {"error": error, "activation": activation}
-
-# %% ../../nbs/rbm/40_estimator.ipynb #8f7855e5
-def _stable_rate(gaussian: bool, units: int, active: float, inputs: int) -> float:
-    return min(0.03, 1 / (units * active**2), 6 / inputs) if gaussian else 0.1
+    return rows.reshape(shape)
 
 
-def _spread(rows: Tensor) -> tuple[Tensor, float]:
-    "Each column's mean, and the spread around them."
-    mean, variance = column_moments(rows)
-    # When the rows are all equal, their size is all there is to go by.
-    return mean, float(variance.mean().sqrt()) or float(mean.square().mean().sqrt()) or 1.0
+def _training_data(rbm: RBM, X: Values, reset: bool) -> Tensor:
+    rbm.check_settings()
+    data = _checked_data(rbm, X, reset)
+    if rbm.method in SEQUENCE_METHODS and (data.ndim != 3 or data.shape[1] < 2):
+        raise ValueError(
+            f"the {rbm.method} method filters over time, so it needs sequences, (n, frames, "
+            f"inputs) with at least 2 frames, not {tuple(data.shape)}"
+        )
+    if rbm.sigma == 0:  # the regular RBM, which shuffles single frames
+        return data.flatten(0, -2)
+    return data
+
+
+def _visible_units(rbm: RBM, X: Values) -> Tensor:
+    check_is_fitted(rbm)
+    data = _checked_data(rbm, X, reset=False)
+    return rbm.module_.to(data.device).standardise(data)
+
+# %% ../../nbs/rbm/40_estimator.ipynb #b00147a3
+def _read_hidden(machine: BoltzmannMachine, pictures: Tensor) -> Tensor:
+    rows = pictures.permute(0, 2, 3, 1).flatten(1)
+    inputs = len(machine.weight)
+    if rows.shape[1] != inputs:
+        raise ValueError(f"the RBM has {inputs} inputs, but the stimuli have {rows.shape[1]} values")
+    return machine.hidden_input(machine.standardise(rows))
