@@ -5,47 +5,47 @@
 # %% auto #0
 __all__ = ['MAX_FEATURES', 'PatchFeatures']
 
-# %% ../../nbs/features/50_estimator.ipynb #73468426
-import math
+# %% ../../nbs/features/50_estimator.ipynb #a2e6f0a2
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
-from tqdm import tqdm
 
-from ..core.arrays import as_tensor, like
-from ..core.batches import empty_result
+from ..core.arrays import Array, as_tensor, like
+from ..core.batches import collect, with_progress
 from ..core.devices import CPU, Device, pick_device, use_fused
 from ..core.estimator import Model, all_or_nothing
 from ..core.files import PathLike
-from ..core.model_files import read_model
-from ..core.randomness import Randomness, Seed, draw_seed
+from ..core.randomness import Seed
 from ..core.validation import check_choice, check_count, check_number
 from ..data.form import ImageForm
-from ..data.images import Images, as_images, resolve, video_files
-from ..data.motion import FRAMES, MotionSample, sample_motion
-from .encoders import ENCODERS, PatchCode, PatchEncoder
+from ..data.images import Images, ImageSource, as_images, resolve
+from .codes import ENCODERS, PatchCode, check_threshold, code_width
+from invfeat.features.dictionaries import (
+    Dictionary,
+    check_dictionary,
+    check_topographic,
+    choose_seed,
+    fit_dictionary,
+    grid_neighbours,
+    grid_of,
+    needs_motion,
+    pass_down,
+    planned_units,
+    read_filters,
+)
+from .encoders import EncoderSettings, PatchEncoder, encode_batches, encoder_settings
+from .sampling import PatchSource, Sampling, sample_patches
+from .whitening import BLUR_WHEN, filters_to_apply, whiten_patches
 from ..layers import Inspectable, NamedLayers
-from ..ops.filters import gaussian_filter
-from ..ops.patches import blur_patches, random_patches
-from ..ops.pixels import centre_crop, with_channels
-from ..ops.whitening import Whitener
 from ..rbm.estimator import RBM
-from ..rbm.methods import SEQUENCE_METHODS
 
-# %% ../../nbs/features/50_estimator.ipynb #b8e579f9
+# %% ../../nbs/features/50_estimator.ipynb #d97bd360
 MAX_FEATURES = 2_000_000
-_SUITED = {
-    "soft": {"noise": 100.0, "pool_sigma": 0.4, "power": 0.5},
-    "sigmoid": {"noise": 10.0, "pool_sigma": 0.0, "power": 1.0},  # the paper's
-    "triangle": {"noise": 10.0, "pool_sigma": 0.0, "power": 0.5},
-}
 
 
 class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Model):
@@ -53,7 +53,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
 
     def __init__(
         self,
-        dictionary: Any = None,  # What learns the filters; None is an RBM of 1,600 units
+        dictionary: BaseEstimator | None = None,  # What learns the filters; None is an RBM of 1,600 units
         *,
         patch_size: int = 7,  # Side of a patch, in pixels
         n_patches: int = 50_000,  # Patches to train on; from video, a fifth as many sequences at most
@@ -76,96 +76,95 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         fused: bool | None = None,  # On a GPU, extract with the Triton kernels; None does for large jobs
         verbose: int = 0,  # Show progress bars
     ) -> None:
-        self.dictionary, self.patch_size, self.n_patches, self.whitening = (
-            dictionary,
-            patch_size,
-            n_patches,
-            whitening,
-        )
-        self.blur, self.blur_when, self.encoder, self.threshold = blur, blur_when, encoder, threshold
-        self.stride, self.pool, self.pool_neighbours, self.power = stride, pool, pool_neighbours, power
-        self.noise, self.pool_sigma = noise, pool_sigma
-        self.grey, self.max_side, self.per_window = grey, max_side, per_window
-        self.random_state, self.device, self.fused, self.verbose = random_state, device, fused, verbose
+        self.dictionary = dictionary
+        self.patch_size = patch_size
+        self.n_patches = n_patches
+        self.whitening = whitening
+        self.noise = noise
+        self.blur = blur
+        self.blur_when = blur_when
+        self.encoder = encoder
+        self.threshold = threshold
+        self.stride = stride
+        self.pool = pool
+        self.pool_sigma = pool_sigma
+        self.pool_neighbours = pool_neighbours
+        self.power = power
+        self.grey = grey
+        self.max_side = max_side
+        self.per_window = per_window
+        self.random_state = random_state
+        self.device = device
+        self.fused = fused
+        self.verbose = verbose
 
     def fit(
         self,
-        X: Any,  # Images in any form, video, a `MotionSample`, or an array (n, frames, height, width, channels)
-        y: Any = None,  # Ignored
+        X: PatchSource,  # Images in any form, video, a `MotionSample`, or an array (n, frames, height, width, channels)
+        y: object = None,  # Ignored
         checkpoint: PathLike | None = None,  # A file for the RBM's progress, resumed from if it exists
     ) -> Self:
         "Learn the whitening and the filters."
-        dictionary = RBM(1600) if self.dictionary is None else clone(self.dictionary)
-        self._check_settings(dictionary)
-        seed = self._pass_down(dictionary, checkpoint)
-        in_time = isinstance(dictionary, RBM) and dictionary.method in SEQUENCE_METHODS
+        dictionary: Dictionary = RBM(1600) if self.dictionary is None else clone(self.dictionary)
+        self._check_settings(dictionary, checkpoint)
+        seed = choose_seed(self.random_state, dictionary, checkpoint)
+        pass_down(dictionary, seed, self.device, self.fused, self.verbose)
+        in_time = needs_motion(dictionary)
         with all_or_nothing(self), torch.no_grad():
             patches = self.sample(resolve(X, in_time), in_time, seed)
-            if self.blur_when == "before":
-                patches = blur_patches(patches, self.blur)
             self.patch_shape_ = tuple(patches.shape[-3:])
-            self.whitener_ = Whitener.fit(
-                patches.flatten(-3).flatten(0, -2), self.whitening, self._setting("noise")
+            noise = self._encoder_settings().noise
+            self.whitener_, whitened = whiten_patches(
+                patches, self.whitening, noise, self.blur, self.blur_when
             )
-            white = self.whitener_(patches.flatten(-3))
-            if self.blur_when != "before":
-                white = blur_patches(white.view(patches.shape), self.blur).flatten(-3)
-            if isinstance(dictionary, RBM):
-                self.dictionary_ = dictionary.fit(
-                    white if in_time else white.flatten(0, -2), checkpoint=checkpoint
-                )
-            else:
-                self.dictionary_ = dictionary.fit(white.flatten(0, -2).cpu().numpy())
-            self._filters()
+            fit_dictionary(dictionary, whitened, checkpoint)
+            self.dictionary_ = dictionary
         return self
 
-    def transform(self, X: Any) -> Any:
+    def sample(self, source: PatchSource, in_time: bool = False, seed: int = 0) -> Tensor:
+        "Training patches, (n, size, size, channels), or with an axis of frames after n if they are from video."
+        sampling = Sampling(
+            size=self.patch_size,
+            count=self.n_patches,
+            seed=seed,
+            grey=self.grey,
+            max_side=self.max_side,
+            per_window=self.per_window,
+            device=pick_device(self.device),
+            verbose=self.verbose,
+        )
+        return sample_patches(source, sampling, in_time)
+
+    def transform(self, X: ImageSource) -> Array:
         "One row of features for each image: region by region, and within a region filter by filter."
-        return like(self.extract(X, X.device if isinstance(X, Tensor) else torch.device("cpu")), X)
+        place = X.device if isinstance(X, Tensor) else CPU
+        return like(self.extract(X, place), X)
 
     def extract(
         self,
-        X: Any,
+        X: ImageSource,
         place: torch.device,  # Where to keep the result
         mirrored: bool = False,  # Follow each image's row with its mirror image's
     ) -> Tensor:
         "`transform`, as a tensor."
         check_is_fitted(self)
-        images, done = as_images(X, self.patch_shape_[2]), 0
-        shape = len(images) * (1 + mirrored), self._n_features_out
-        out = empty_result(
-            shape, place, "use fewer images or filters, or `invfeat extract`, which writes to disk"
-        )
-        with tqdm(total=len(out), desc="extracting", unit="image", disable=not self.verbose) as bar:
-            for batch in self.stream(images, mirrored=mirrored):
-                # Through pinned memory, a GPU's result is copied out by every core at once.
-                staged = (
-                    torch.empty(batch.shape, pin_memory=True).copy_(batch)
-                    if batch.is_cuda and out.is_cpu
-                    else batch
-                )
-                out[done : done + len(batch)] = staged
-                done += len(batch)
-                bar.update(len(batch))
-        return out
+        images = as_images(X, self.form.channels)
+        rows = 2 * len(images) if mirrored else len(images)
+        batches = with_progress(self.stream(images, mirrored=mirrored), rows, "extracting", self.verbose)
+        advice = "use fewer images or filters, or `invfeat extract`, which writes to disk"
+        return collect(batches, rows, place, advice)
 
     def stream(
         self, images: Images, indices: Sequence[int] | None = None, mirrored: bool = False
     ) -> Iterator[Tensor]:
         "`extract`, a batch at a time and on the model's device, for more images than memory holds."
-        module, device = self.module_, pick_device(self.device)
+        encoder = self.module_
+        device = pick_device(self.device)
         # The kernel for Gaussian windows has yet to be checked on a GPU, so no job gets it by default.
-        large = len(images) * module.code.width >= 2**21 and not module.pool_sigma
-        module.fused = use_fused(self.fused, device, large)
-        most = max(1, (2**22 if device.type == "cpu" else 2**26) // module.width)
+        large = len(images) * encoder.code.width >= 2**21 and not encoder.layout.pool_sigma
+        encoder.fused = use_fused(self.fused, device, large)
         pixels = 2**18 if device.type == "cpu" else 2**22
-        for batch in images.batches(self.form, device, indices, pixels):
-            for part in batch.split(most):
-                with torch.no_grad():
-                    features = module(
-                        torch.stack([part, part.flip(3)], 1).flatten(0, 1) if mirrored else part
-                    )
-                yield features
+        yield from encode_batches(encoder, images.batches(self.form, device, indices, pixels), mirrored)
 
     @property
     @torch.no_grad()
@@ -173,22 +172,17 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         "`transform` as a new torch module, for images at their working size. It follows `set_params`."
         self._check_settings(self.dictionary_)
         device = pick_device(self.device)
-        filters, biases = (as_tensor(part).float().to(device) for part in self._filters())
-        if self.blur_when == "always":  # the blur is symmetric, so it can move from the patch to the filter
-            filters = blur_patches(filters.reshape(-1, *self.patch_shape_), self.blur).flatten(1)
+        learned = read_filters(self.dictionary_)
+        biases = as_tensor(learned.biases).float().to(device)
+        filters = as_tensor(learned.weights).float().to(device)
+        filters = filters_to_apply(filters.reshape(-1, *self.patch_shape_), self.blur, self.blur_when)
         neighbours = None
         if self.pool_neighbours:
-            neighbours = gaussian_filter(self.grid or (), self.pool_neighbours, self.dictionary_.border).to(
-                device
-            )
+            neighbours = grid_neighbours(self.dictionary_, self.pool_neighbours).to(device)
         code = PatchCode(self.whitener_.to(device), filters, biases, self.encoder, self.threshold, neighbours)
+        settings = self._encoder_settings()
         return PatchEncoder(
-            code,
-            self.patch_shape_[0],
-            self.stride,
-            self.pool,
-            self._setting("power"),
-            self._setting("pool_sigma"),
+            code, self.patch_shape_[0], self.stride, self.pool, settings.power, settings.pool_sigma
         )
 
     @property
@@ -197,144 +191,54 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         side, _, channels = self.patch_shape_
         return ImageForm(channels, self.max_side, min_side=side)
 
-    def named_layers(self) -> NamedLayers:
-        "`hidden`: each code of the central patch; `pooled`: each output feature."
-        check_is_fitted(self)
-        encoder = self.module_
-        side = encoder.size
-
-        def hidden(pictures: Tensor) -> Tensor:
-            height, width = pictures.shape[2:]
-            if min(height, width) < side:
-                raise ValueError(
-                    f"the stimuli are {height}x{width} after cropping, smaller than a {side}x{side} patch"
-                )
-            patches = centre_crop(pictures, (side, side))
-            return encoder.code.unsquashed(patches.permute(0, 2, 3, 1).flatten(1))
-
-        return NamedLayers({"hidden": hidden, "pooled": encoder}, pick_device(self.device), self.form)
-
     @property
-    def filters_(self) -> NDArray[Any]:
+    def filters_(self) -> np.ndarray:
         "The filters as pictures: (units, size, size, channels)."
-        return self._filters()[0].reshape(-1, *self.patch_shape_)
+        return read_filters(self.dictionary_).weights.reshape(-1, *self.patch_shape_)
 
     @property
     def grid(self) -> tuple[int, ...] | None:
         "The shape of the filters' topographic grid, if there is one."
-        return self.dictionary_.grid if isinstance(self.dictionary_, RBM) else None
+        return grid_of(self.dictionary_)
+
+    def named_layers(self) -> NamedLayers:
+        "`hidden`: each code of the central patch; `pooled`: each output feature."
+        check_is_fitted(self)
+        encoder = self.module_
+        return NamedLayers(
+            {"hidden": encoder.central_code, "pooled": encoder}, pick_device(self.device), self.form
+        )
 
     @property
     def _n_features_out(self) -> int:
-        units = self.dictionary_._n_features_out if isinstance(self.dictionary_, RBM) else len(self.filters_)
-        return self._width(units)
-
-    def _setting(self, name: str) -> float:
-        "As given, or else what suits the encoder."
-        return _SUITED[self.encoder][name] if getattr(self, name) is None else float(getattr(self, name))
+        return self._width(len(self.filters_))
 
     def _width(self, units: int) -> int:
-        return self.pool**2 * units * (2 * int(np.size(self.threshold)) if self.encoder == "soft" else 1)
+        return self.pool**2 * code_width(units, self.encoder, self.threshold)
 
-    def _filters(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        filters = getattr(
-            self.dictionary_, "components_", getattr(self.dictionary_, "cluster_centers_", None)
-        )
-        if filters is None:
-            raise ValueError(
-                f"{type(self.dictionary_).__name__} is no dictionary: it has neither components_ nor "
-                "cluster_centers_"
-            )
-        return filters, getattr(self.dictionary_, "intercept_hidden_", np.zeros(len(filters)))
+    def _encoder_settings(self) -> EncoderSettings:
+        return encoder_settings(self.encoder, self.noise, self.pool_sigma, self.power)
 
-    def _check_settings(self, dictionary: Any) -> None:
+    def _check_settings(self, dictionary: Dictionary, checkpoint: PathLike | None = None) -> None:
         check_count("patch_size", self.patch_size, least=2, most=64)
         for name in "n_patches", "stride", "pool":
             check_count(name, getattr(self, name))
         for name in "blur", "pool_neighbours":
             check_number(name, getattr(self, name), least=0)
-        for level in (
-            self.threshold
-            if self.threshold and isinstance(self.threshold, list | tuple)
-            else [self.threshold]
-        ):
-            check_number("threshold", level, least=0)
+        check_threshold(self.threshold)
         if self.pool_sigma:
             check_number("pool_sigma", self.pool_sigma, least=0.01)
         check_choice("encoder", self.encoder, ENCODERS)
-        check_choice("blur_when", self.blur_when, ["before", "after", "always"])
+        check_choice("blur_when", self.blur_when, BLUR_WHEN)
         if self.power is not None:
             check_number("power", self.power, above=0, most=2)
         if self.max_side is not None:
             check_count("max_side", self.max_side, least=self.patch_size)
-        if isinstance(dictionary, RBM):
-            dictionary.check_settings()
-        if self.pool_neighbours and not (isinstance(dictionary, RBM) and dictionary.grid):
-            raise ValueError("pool_neighbours needs a topographic RBM: method topo1d, topo2d or topo3d")
-        units = getattr(dictionary, "n_components", None) or getattr(dictionary, "n_clusters", 1)
-        if isinstance(units, int) and self._width(units) > MAX_FEATURES:
+        check_dictionary(dictionary, checkpoint)
+        if self.pool_neighbours:
+            check_topographic(dictionary)
+        width = self._width(planned_units(dictionary) or 0)
+        if width > MAX_FEATURES:
             raise ValueError(
-                f"pool={self.pool} would give {self._width(units):,} features an image; the limit is "
-                f"{MAX_FEATURES:,}"
+                f"pool={self.pool} would give {width:,} features an image; the limit is {MAX_FEATURES:,}"
             )
-
-    def _pass_down(self, dictionary: Any, checkpoint: PathLike | None) -> int:
-        "Give the dictionary the settings that it left open, and return the seed."
-        if checkpoint is not None and not isinstance(dictionary, RBM):
-            raise ValueError(f"only an RBM can keep a checkpoint, not {type(dictionary).__name__}")
-        state = getattr(dictionary, "random_state", None) if self.random_state is None else self.random_state
-        if state is None and checkpoint is not None and Path(checkpoint).expanduser().is_file():
-            state = getattr(read_model(checkpoint), "seed_", None)
-        seed, own = draw_seed(state), dictionary.get_params()
-        shared = {"random_state": seed} | (
-            {"device": self.device, "fused": self.fused} if isinstance(dictionary, RBM) else {}
-        )
-        dictionary.set_params(**{name: value for name, value in shared.items() if own.get(name, 0) is None})
-        if isinstance(dictionary, RBM):
-            dictionary.verbose = dictionary.verbose or self.verbose
-        return seed
-
-    def sample(self, source: Any, in_time: bool = False, seed: int = 0) -> Tensor:
-        "Training patches, (n, size, size, channels), or with an axis of frames after n if they are from video."
-        device, size, cpu = pick_device(self.device), self.patch_size, torch.device("cpu")
-        clips: list[Any] = video_files(source, in_time)
-        channels = 1 if self.grey else 3
-        if getattr(source, "ndim", 0) == 5:
-            clips = [_as_frames(as_images(clip), self.max_side) for clip in source]
-            channels = min(channels, as_images(source[0]).channels)
-        if clips:
-            count = math.ceil(self.n_patches / FRAMES)
-            source = sample_motion(clips, size, count, self.max_side, self.per_window, seed, self.verbose)
-        if isinstance(source, MotionSample):
-            if source.patches.shape[2] != size:
-                raise ValueError(
-                    f"patch_size is {size}, but the motion sample's patches are {source.patches.shape[2]} "
-                    "wide"
-                )
-            frames = as_tensor(source.patches).to(device).flatten(0, 1).permute(0, 3, 1, 2).float() / 255
-            return (
-                with_channels(frames, channels).permute(0, 2, 3, 1).reshape(-1, FRAMES, size, size, channels)
-            )
-        if in_time:
-            raise ValueError(
-                "the temporal and trace methods learn from how patches change over time, so they need "
-                "video, not still images"
-            )
-        images = as_images(source)
-        channels = min(channels, images.channels)
-        patches = empty_result((self.n_patches, size, size, channels), device, "lower n_patches")
-        random = Randomness(cpu, seed, 0, 0, 0)  # the same patches on any device
-        chosen, counts = random.integers(len(images), [self.n_patches]).unique(return_counts=True)
-        read = filled = 0
-        with tqdm(total=len(chosen), desc="sampling", unit="image", disable=not self.verbose) as bar:
-            for batch in images.batches(ImageForm(channels, self.max_side, size), device, chosen.tolist()):
-                which = torch.repeat_interleave(counts[read : read + len(batch)])
-                patches[filled : filled + len(which)] = random_patches(batch, which, size, random)
-                read, filled = read + len(batch), filled + len(which)
-                bar.update(len(batch))
-        return patches
-
-
-def _as_frames(clip: Images, max_side: int | None) -> Iterator[NDArray[np.uint8]]:
-    for batch in clip.batches(ImageForm(3, max_side), CPU):
-        yield from (batch * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
