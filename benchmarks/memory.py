@@ -3,58 +3,71 @@
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from timing import crops, pan, report, seconds
+from timing import crops, pan, report
 
-# VmHWM is the process's own peak, which getrusage would mix up with its parent's.
-PEAK = "print(next(line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')))"
-COMMAND = "import sys; from invfeat.cli import main; main(sys.argv[1:])"
+# Each job is a program that ends by printing VmHWM, its own peak. getrusage would mix that up with its
+# parent's, and it is gone once the process ends, which is why commands do not run as `python -m invfeat`.
+PRINT_PEAK = """
+for line in open("/proc/self/status"):
+    if line.startswith("VmHWM"):
+        print(line.split()[1])
+"""
+COMMAND = """
+from invfeat.cli import main
+main()
+"""
 RESNET = """
-import sys, numpy, invfeat, torchvision
-invfeat.invariance(torchvision.models.resnet18(), numpy.load(sys.argv[1], mmap_mode='r'), 'rotation', limit=10)
+import numpy, invfeat, torchvision
+images = numpy.load("images.npy", mmap_mode="r")
+invfeat.invariance(torchvision.models.resnet18(), images, "rotation", limit=10)
 """
 
 
-def cost(label, code, *arguments):
-    program, printed = [sys.executable, "-c", f"{code}\n{PEAK}", *map(str, arguments)], []
-    taken = seconds(lambda: printed.append(subprocess.run(program, capture_output=True, check=True).stdout))
-    return {f"MB, {label}": int(printed[0].split()[-1]) / 1000, f"seconds, {label}": taken}
+def cost(label, code, arguments=""):
+    program = [sys.executable, "-c", code + PRINT_PEAK, *arguments.split()]
+    start = time.perf_counter()
+    printed = subprocess.run(program, cwd=FOLDER, capture_output=True, check=True).stdout
+    seconds = time.perf_counter() - start
+    kilobytes = int(printed.split()[-1])
+    return {f"MB, {label}": kilobytes / 1000, f"seconds, {label}": seconds}
 
 
 def video():
-    found = {}
+    costs = {}
     for minutes in 1, 10:
-        clip = pan(FOLDER / "clip.avi", minutes * 60 * 25, (576, 304))
-        options = ["--method", "temporal", "--hidden", 100, "--epochs", 2, "--out", FOLDER / "model"]
-        found |= cost(f"{minutes} min", COMMAND, "train", clip, *options)
-    yield "invfeat train on a clip", found
+        pan(FOLDER / "clip.avi", minutes * 60 * 25, (576, 304))
+        arguments = "train clip.avi --method temporal --hidden 100 --epochs 2 --out model"
+        costs |= cost(f"{minutes} min", COMMAND, arguments)
+    yield "invfeat train on a clip", costs
 
 
 def files():
-    training, extraction = {}, {}
+    training = {}
+    extraction = {}
     for count in 2000, 20_000:
-        (folder := FOLDER / str(count)).mkdir()
+        name = f"images-{count}"
+        (FOLDER / name).mkdir()
         for index, image in enumerate(crops(count)):
-            Image.fromarray(image).save(folder / f"{index}.jpg")
-        training |= cost(
-            f"{count:,} files", COMMAND, "train", folder, "--epochs", 1, "--out", FOLDER / "model"
-        )
-        extraction |= cost(
-            f"{count:,} files", COMMAND, "extract", FOLDER / "model", folder, "--out", FOLDER / "x.npy"
-        )
+            Image.fromarray(image).save(FOLDER / name / f"{index}.jpg")
+        label = f"{count:,} files"
+        training |= cost(label, COMMAND, f"train {name} --epochs 1 --out model")
+        extraction |= cost(label, COMMAND, f"extract model {name} --out x.npy")
+    extraction["MB written"] = (FOLDER / "x.npy").stat().st_size / 1e6
     yield "invfeat train on a folder", training
-    yield "invfeat extract on a folder", extraction | {"MB written": (FOLDER / "x.npy").stat().st_size / 1e6}
+    yield "invfeat extract on a folder", extraction
 
 
 def invariance():
-    found = {}
+    costs = {}
     for count in 1000, 10_000:
         np.save(FOLDER / "images.npy", crops(count, 40))
-        found |= cost(f"{count:,} images", RESNET, FOLDER / "images.npy")
-    yield "Invariance of ResNet-18", found
+        costs |= cost(f"{count:,} images", RESNET)
+    yield "Invariance of ResNet-18", costs
 
 
 if __name__ == "__main__":

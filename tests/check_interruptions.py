@@ -1,8 +1,8 @@
 """Stop each long command with Ctrl-C and with kill -9: no file is damaged, and carrying on gives an unbroken run's result."""
 
 import errno
-import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -15,35 +15,47 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import invfeat
-from invfeat.core.packing import fingerprint
-
-# Checkpoints come at once, and there is one small experiment, so that short runs can be stopped part way.
-PROGRAM = """
-import signal, sys, time, invfeat.core.training
 from invfeat.cli import main
-signal.signal(signal.SIGINT, signal.default_int_handler)
-invfeat.core.training.CHECKPOINT_SECONDS = 0.1
-if sys.argv[1] == "reproduce":
-    from invfeat.experiments.catalogue import EXPERIMENTS
-    from invfeat.experiments.runner import Cell
-    cell = lambda seed, device: time.sleep(0.2) or {"square": seed**2}
-    EXPERIMENTS["toy"] = lambda runner: runner.run([Cell(str(seed), cell, {}, seed) for seed in range(8)])
-main(sys.argv[1:])
-"""
-OLD = b"{}"
+from invfeat.core import training
+from invfeat.core.packing import fingerprint
+from invfeat.experiments.catalogue import EXPERIMENTS
+from invfeat.experiments.runner import Cell, read_results
+
+OLD = b"{}"  # an earlier output, which a stopped command must leave alone
 
 
-def start(arguments, out, prelude=""):
-    command = [sys.executable, "-c", prelude + PROGRAM, *map(str, arguments), "--out", out]
+def slow_square(seed, device):
+    time.sleep(0.2)
+    return {"square": seed**2}
+
+
+def toy(runner):
+    runner.run([Cell(str(seed), slow_square, {}, seed) for seed in range(8)])
+
+
+def be_the_command(disk, arguments):
+    "Checkpoints come at once, and there is one small experiment, so that short runs can be stopped part way."
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore Ctrl-C
+    training.CHECKPOINT_SECONDS = 0.1
+    EXPERIMENTS["toy"] = toy
+    if disk == "full":  # a limit on the size of files stands in for a disk that fills during the write
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+    main(arguments)
+
+
+def start(command, out, disk="roomy"):
+    "Run this script as `invfeat COMMAND --out OUT`, in the folder that holds `digits.npy`."
+    program = [sys.executable, Path(__file__).resolve(), disk, *command.split(), "--out", out]
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     return subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment, text=True
+        program, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=FOLDER, env=environment, text=True
     )
 
 
 def finish(process, status):
-    errors = process.communicate(timeout=300)[1]
-    assert process.returncode == status and "Traceback" not in errors, (process.returncode, errors)
+    _, errors = process.communicate(timeout=300)
+    assert process.returncode == status, (process.returncode, errors)
+    assert "Traceback" not in errors, errors
     return errors
 
 
@@ -51,61 +63,74 @@ def progress(folder, pattern):
     return {(path, path.stat().st_mtime_ns) for path in folder.glob(pattern)}
 
 
-def check(arguments, pattern, result_of):
+def check(command, pattern, result_of):
     "`pattern` matches the files that record progress."
-    (folder := FOLDER / arguments[0]).mkdir()
-    unbroken, out = FOLDER / f"{arguments[0]}.unbroken", folder / "out"
-    finish(start(arguments, unbroken), 0)
-    existing = out / "toy.json" if arguments[0] == "reproduce" else out
-    existing.parent.mkdir(exist_ok=True)
+    name = command.split()[0]
+    unbroken = FOLDER / f"{name}.unbroken"
+    finish(start(command, unbroken), 0)
+
+    folder = FOLDER / name
+    out = folder / "out"
+    existing = out / "toy.json" if name == "reproduce" else out
+    existing.parent.mkdir(parents=True)
     existing.write_bytes(OLD)
     for stop, status in (signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL):
-        before, process = progress(folder, pattern), start(arguments, out)
+        before = progress(folder, pattern)
+        process = start(command, out)
         while progress(folder, pattern) == before and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(stop)
         finish(process, status)
         assert existing.read_bytes() == OLD
-    finish(start(arguments, out), 0)
+
+    finish(start(command, out), 0)
     assert result_of(out) == result_of(unbroken)
-    print(f"invfeat {arguments[0]} survives both", flush=True)
+    print(f"invfeat {name} survives both", flush=True)
 
 
-def check_full_disk(data):
-    "A limit on the size of files stands in for a disk that fills during the write."
-    (out := FOLDER / "full").write_bytes(OLD)
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
-    errors = finish(start(["train", data, "--hidden", 64, "--epochs", 1], out, limit), 1)
-    last = errors.splitlines()[-1]
-    assert os.strerror(errno.EFBIG) in last and str(out) in last, errors
-    assert out.read_bytes() == OLD and not list(FOLDER.glob(".*.partial"))
+def check_full_disk():
+    out = FOLDER / "full"
+    out.write_bytes(OLD)
+    errors = finish(start("train digits.npy --hidden 64 --epochs 1", out, disk="full"), 1)
+    last_line = errors.splitlines()[-1]
+    assert os.strerror(errno.EFBIG) in last_line and str(out) in last_line, errors
+    assert out.read_bytes() == OLD
+    assert not list(FOLDER.glob(".*.partial"))
     print("a failed write is named, and loses nothing", flush=True)
 
 
-def weights(path):
-    model = invfeat.load(path)
-    return fingerprint(getattr(model, "dictionary_", model).module_)
+def rbm_weights(path):
+    return fingerprint(invfeat.load(path).dictionary_.module_)
 
 
-def cells(out):
-    return {name: cell["result"] for name, cell in json.loads((out / "toy.json").read_text()).items()}
+def capsule_weights(path):
+    return fingerprint(invfeat.load(path).module_)
+
+
+def cell_results(out):
+    return {name: record["result"] for name, record in read_results(out, "toy").items()}
+
+
+def check_all():
+    digits = np.pad(load_digits().images / 16, [(0, 0), (4, 4), (4, 4)])
+    np.save(FOLDER / "digits.npy", digits)
+    cases = [
+        ("train digits.npy --hidden 64 --epochs 100 --patches 5000", "*.checkpoint", rbm_weights),
+        ("capsules digits.npy --capsules 4 --epochs 25", "*.checkpoint", capsule_weights),
+        ("extract cifar10 digits.npy", ".*.partial/*/[0-9]*", Path.read_bytes),
+        ("reproduce toy", "out/toy/*.json", cell_results),
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(check, *case) for case in cases]
+        for job in jobs:
+            job.result()
+    check_full_disk()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
-        FOLDER = Path(scratch)
-        np.save(data := FOLDER / "digits.npy", np.pad(load_digits().images / 16, [(0, 0), (4, 4), (4, 4)]))
-        jobs = [
-            pool.submit(
-                check,
-                ["train", data, "--hidden", 64, "--epochs", 100, "--patches", 5000],
-                "*.checkpoint",
-                weights,
-            ),
-            pool.submit(check, ["capsules", data, "--capsules", 4, "--epochs", 25], "*.checkpoint", weights),
-            pool.submit(check, ["extract", "cifar10", data], ".*.partial/*/[0-9]*", Path.read_bytes),
-            pool.submit(check, ["reproduce", "toy"], "out/toy/*.json", cells),
-            pool.submit(check_full_disk, data),
-        ]
-        for job in jobs:
-            job.result()
+    if sys.argv[1:]:
+        be_the_command(sys.argv[1], sys.argv[2:])
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            FOLDER = Path(scratch)
+            check_all()

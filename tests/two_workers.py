@@ -1,4 +1,7 @@
-"""One of two workers that share an experiment and an extraction; the command line's notebook starts them."""
+"""One of two workers that share an experiment and an extraction. nbs/cli/60_rerunning.ipynb starts them.
+
+The arguments are a folder that holds `model` and `digits.npz`, and the second worker's fate: kill or live.
+"""
 
 import os
 import signal
@@ -11,26 +14,34 @@ from invfeat.core.workers import team
 from invfeat.experiments.runner import Cell, Runner
 from invfeat.features.extraction import extract_to_file
 
-folder, fate = Path(sys.argv[1]), sys.argv[2]
-features = invfeat.load(folder / "model")
-stream = invfeat.PatchFeatures.stream
+FOLDER = Path(sys.argv[1])
+FATE = sys.argv[2]
+RANK = os.environ["RANK"]
+real_stream = invfeat.PatchFeatures.stream
+
+
+def name_worker(seed, device):
+    return {"rank": RANK}
+
+
+def die_once_the_other_has_finished():
+    while len(list(FOLDER.glob(".shared.npy.partial/*/[0-9]*"))) < 2:
+        time.sleep(0.05)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def logged_stream(self, images, indices):
-    if len(indices) == 1:  # only to find the width
-        return stream(self, images, indices)
-    if fate == "kill" and os.environ["RANK"] == "1":
-        while len(list(folder.glob(".shared.npy.partial/*/[0-9]*"))) < 2:  # until the other's pieces are done
-            time.sleep(0.05)
-        os.kill(os.getpid(), signal.SIGKILL)
-    with (folder / f"pieces-{fate}").open("a") as log:
-        print(indices.start, file=log)
-    return stream(self, images, indices)
+    "Note where each piece starts."
+    if len(indices) > 1:  # a single image is read only to find the width
+        if FATE == "kill" and RANK == "1":
+            die_once_the_other_has_finished()
+        with (FOLDER / f"pieces-{FATE}").open("a") as log:
+            print(indices.start, file=log)
+    return real_stream(self, images, indices)
 
 
 invfeat.PatchFeatures.stream = logged_stream
+features = invfeat.load(FOLDER / "model")
 with team():
-    Runner("cells", folder).run(
-        [Cell(str(n), lambda seed, device: {"rank": os.environ["RANK"]}, {}) for n in range(4)]
-    )
-    extract_to_file(features, folder / "digits.npz", folder / "shared.npy")
+    Runner("cells", FOLDER).run([Cell(str(number), name_worker, {}) for number in range(4)])
+    extract_to_file(features, FOLDER / "digits.npz", FOLDER / "shared.npy")
