@@ -8,16 +8,15 @@ __all__ = ['panels', 'show', 'mosaic', 'plot_filters', 'plot_rows', 'plot_motion
 # %% ../../nbs/plots/10_figures.ipynb #3e7b67b9
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from numpy.typing import NDArray
 
-from ..core.arrays import as_numpy
+from ..core.arrays import Values, as_numpy
 
 # %% ../../nbs/plots/10_figures.ipynb #a007d05c
 class Figure(matplotlib.figure.Figure):
@@ -25,13 +24,20 @@ class Figure(matplotlib.figure.Figure):
 
     def png(self) -> bytes:
         "The figure as a PNG file."
-        self.savefig(file := io.BytesIO(), format="png", dpi=100, metadata={"Software": None})
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=100, metadata={"Software": None})
         return file.getvalue()
 
     _repr_png_ = png
 
 # %% ../../nbs/plots/10_figures.ipynb #de7eb0dc
-def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, list[Any]]:
+def panels(
+    rows: int,
+    columns: int,
+    width: float,
+    height: float,
+    **options: Any,  # For `Figure.subplots`
+) -> tuple[Figure, list[Axes]]:
     "A figure of that many inches, and its axes in row order."
     figure = Figure((width, height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
@@ -40,83 +46,100 @@ def panels(rows: int, columns: int, width: float, height: float, **options: Any)
     return figure, axes
 
 
-def show(ax: Axes, picture: Any, title: str = "") -> None:
+def show(ax: Axes, picture: Values, title: str = "") -> None:
     "Draw a picture, from 0 to 1 or uint8, with square pixels and no axes."
     ax.imshow(as_numpy(picture), cmap="gray", vmin=0, vmax=1, interpolation="nearest")
     ax.set_title(title, fontsize=10, parse_math=False)
     ax.axis("off")
 
 # %% ../../nbs/plots/10_figures.ipynb #89e1d95d
+def _tiled(tiles: np.ndarray, columns: int) -> np.ndarray:
+    "Tiles in rows of that many, a white pixel apart."
+    count, height, width, channels = tiles.shape
+    rows = math.ceil(count / columns)
+    blanks = rows * columns - count
+    padded = np.pad(tiles, [(0, blanks), (0, 1), (0, 1), (0, 0)], constant_values=1)
+    cells = padded.reshape(rows, columns, height + 1, width + 1, channels)
+    sheet = cells.swapaxes(1, 2).reshape(rows * (height + 1), columns * (width + 1), channels)
+    return sheet[:-1, :-1]
+
+
 def mosaic(
-    tiles: Any,  # (n, height, width, channels)
+    tiles: Values,  # (n, height, width, channels)
     grid: Sequence[int] | None = None,  # (rows, columns), or (slices, rows, columns); otherwise about square
     stretch: bool = True,  # Show 0 as grey and each tile's extreme as black or white; else show 0 to 1
-) -> NDArray[np.float64]:
+) -> np.ndarray:
     "Tiles side by side, with white lines between them: (height, width, 3)."
     tiles = as_numpy(tiles).astype(float)
     if stretch:
-        tiles = 0.5 + tiles / (2 * np.abs(tiles).max((1, 2, 3), keepdims=True) + 1e-12)
+        extremes = np.abs(tiles).max((1, 2, 3), keepdims=True)
+        tiles = 0.5 + tiles / (2 * extremes + 1e-12)
+    tiles = tiles.clip(0, 1)
     if grid and len(grid) == 3:
-        slices = [mosaic(part, grid[1:], stretch=False) for part in np.split(tiles, grid[0])]
-        return mosaic(np.pad(slices, [(0, 0), (2, 2), (2, 2), (0, 0)], constant_values=1), stretch=False)
+        slices = [_tiled(part, grid[2]) for part in np.split(tiles, grid[0])]
+        tiles = np.pad(slices, [(0, 0), (2, 2), (2, 2), (0, 0)], constant_values=1)
     columns = grid[1] if grid and len(grid) == 2 else math.ceil(math.sqrt(len(tiles)))
-    padded = np.pad(tiles.clip(0, 1), [(0, -len(tiles) % columns), (0, 1), (0, 1), (0, 0)], constant_values=1)
-    height, width, channels = padded.shape[1:]
-    sheet = (
-        padded.reshape(-1, columns, height, width, channels)
-        .swapaxes(1, 2)
-        .reshape(-1, columns * width, channels)
-    )
-    return np.repeat(sheet[:-1, :-1], 3 // channels, axis=2)
+    sheet = _tiled(tiles, columns)
+    return np.repeat(sheet, 3 // sheet.shape[2], axis=2)
 
-
+# %% ../../nbs/plots/10_figures.ipynb #dd577f8e
 def plot_filters(
-    filters: Any,  # (n, size, size, channels)
+    filters: Values,  # (n, size, size, channels)
     grid: Sequence[int] | None = None,  # Their topographic grid
     title: str = "",
 ) -> Figure:
     "A mosaic of filters."
     sheet = mosaic(filters, grid)
-    width = min(12, max(4, sheet.shape[1] / 33))
-    figure, (ax,) = panels(1, 1, width, width * sheet.shape[0] / sheet.shape[1] + 0.3 * bool(title))
+    height, width, _ = sheet.shape
+    inches = min(12, max(4, width / 33))
+    title_room = 0.3 if title else 0
+    figure, (ax,) = panels(1, 1, inches, inches * height / width + title_room)
     show(ax, sheet, title)
     return figure
 
 # %% ../../nbs/plots/10_figures.ipynb #f154e431
 def plot_rows(
-    rows: dict[str, Any],  # A label and its images, from 0 to 1, with any channels last
+    rows: Mapping[str, Values],  # A label and its images, from 0 to 1, with any channels last
 ) -> Figure:
     "Rows of images to compare, such as input, target and output."
-    stacks = [images.reshape(*images.shape[:3], -1) for images in map(as_numpy, rows.values())]
-    n, height, width, _ = stacks[0].shape
-    figure, axes = panels(len(rows), 1, 8, len(rows) * (7.2 * height / (n * width) + 0.1))
+    stacks = [as_numpy(images) for images in rows.values()]
+    count, height, width = stacks[0].shape[:3]
+    row_inches = 7.2 * height / (count * width) + 0.1
+    figure, axes = panels(len(rows), 1, 8, len(rows) * row_inches)
     for ax, label, images in zip(axes, rows, stacks):
-        show(ax, mosaic(images, (1, len(images)), stretch=False))
+        tiles = images.reshape(*images.shape[:3], -1)  # grey images may have no axis of channels
+        show(ax, mosaic(tiles, (1, len(tiles)), stretch=False))
         ax.text(-0.01, 0.5, label, ha="right", va="center", transform=ax.transAxes, parse_math=False)
     return figure
 
 # %% ../../nbs/plots/10_figures.ipynb #e28f1a6c
 def plot_motion(
-    frames: Iterable[Any],  # A clip, at the size that it was sampled at
-    origins: Any,  # (n, 3): each sequence's first frame, row and column
-    patches: Any,  # (n, frames, size, size, 3), uint8
+    frames: Iterable[Values],  # A clip, at the size that it was sampled at
+    origins: np.ndarray,  # (n, 3): each sequence's first frame, row and column
+    patches: np.ndarray,  # (n, frames, size, size, 3), uint8
     count: int = 4,  # Frames to show
 ) -> Figure:
     "Where sequences were taken from, and under each frame the first of its sequences."
-    starts, size = np.unique(origins[:, 0]), patches.shape[2]
-    chosen = set(starts[np.linspace(0, len(starts) - 1, count).astype(int)])
-    figure, axes = panels(2, len(chosen), 2.2 * len(chosen), 2.5, height_ratios=[4, 1])
-    shown = ((number, frame) for number, frame in zip(range(max(chosen) + 1), frames) if number in chosen)
-    for above, below, (number, frame) in zip(axes, axes[len(chosen) :], shown):
+    length, size = patches.shape[1:3]
+    starts = np.unique(origins[:, 0])
+    spread = np.linspace(0, len(starts) - 1, count).astype(int)
+    chosen = set(starts[spread])
+    columns = len(chosen)
+    figure, axes = panels(2, columns, 2.2 * columns, 2.5, height_ratios=[4, 1])
+    shown = ((number, frame) for number, frame in enumerate(frames) if number in chosen)
+    for above, below, (number, frame) in zip(axes[:columns], axes[columns:], shown):
         here = origins[:, 0] == number
         show(above, frame, f"frame {number}")
-        show(below, mosaic(patches[here][0] / 255, (1, patches.shape[1]), stretch=False))
+        show(below, mosaic(patches[here][0] / 255, (1, length), stretch=False))
         for _, row, column in origins[here]:
             above.add_patch(Rectangle((column - 0.5, row - 0.5), size, size, fill=False, color="cyan"))
     return figure
 
 # %% ../../nbs/plots/10_figures.ipynb #0a7189f8
-def plot_confusion(counts: Any, classes: Sequence[Any]) -> Figure:
+def plot_confusion(
+    counts: np.ndarray,  # (true, predicted)
+    classes: Sequence[object],
+) -> Figure:
     "How often each true class, down the side, was taken for each class."
     side = min(10, 2.5 + 0.3 * len(classes))
     figure, (ax,) = panels(1, 1, side, side)
@@ -124,18 +147,19 @@ def plot_confusion(counts: Any, classes: Sequence[Any]) -> Figure:
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     ax.set(xlabel="predicted", ylabel="true")
     if len(classes) <= 30:
-        ax.set_xticks(range(len(classes)), map(str, classes), rotation=90, parse_math=False)
-        ax.set_yticks(range(len(classes)), map(str, classes), parse_math=False)
-        for row, column in zip(*counts.nonzero()):
+        names = [str(name) for name in classes]
+        ax.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
+        ax.set_yticks(range(len(names)), names, parse_math=False)
+        for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.5 else "black"
-            ax.text(column, row, counts[row, column], ha="center", va="center", fontsize=8, color=colour)
+            ax.text(column, row, str(counts[row, column]), ha="center", va="center", fontsize=8, color=colour)
     return figure
 
 # %% ../../nbs/plots/10_figures.ipynb #6c435297
 def plot_curves(
-    curves: dict[str, dict[str, Sequence[Any]]],  # By x label, then by line: (x, y) or (x, y, error)
+    curves: Mapping[str, Mapping[str, Sequence[Values]]],  # By x label, then by line: (x, y) or (x, y, error)
     ylabel: str,
-    **options: Any,  # For `Axes.set`
+    **options: object,  # For `Axes.set`
 ) -> Figure:
     "Panels of lines that share a y axis and a legend."
     figure, axes = panels(1, len(curves), min(10, 2.5 + 3.5 * len(curves)), 3.2, sharey=True)

@@ -14,7 +14,12 @@ from html import escape
 from ..core.files import PathLike, write_text
 from .figures import Figure
 
-# %% ../../nbs/plots/30_report.ipynb #efad948e
+# %% ../../nbs/plots/30_report.ipynb #12ec37f4
+def _html_row(tag: str, cells: Sequence[object]) -> str:
+    inside = "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells)
+    return f"<tr>{inside}</tr>"
+
+
 @dataclass
 class Table:
     "A table that shows itself in a terminal, a notebook or a report."
@@ -23,21 +28,36 @@ class Table:
     rows: Sequence[Sequence[object]]
 
     def __repr__(self) -> str:
-        lines = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines)]
-        return "\n".join(
-            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
-        )
+        rows = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        lines = []
+        for name, *values in rows:
+            aligned = [value.rjust(width) for value, width in zip(values, widths[1:])]
+            lines.append("  ".join([name.ljust(widths[0]), *aligned]))
+        return "\n".join(lines)
 
-    def _repr_html_(self) -> str:
-        def line(tag: str, row: Sequence[object]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in row) + "</tr>"
+    def html(self) -> str:
+        "The table as an HTML element."
+        head = _html_row("th", self.header)
+        body = "".join(_html_row("td", row) for row in self.rows)
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
-        body = "".join(line("td", row) for row in self.rows)
-        return f"<table><thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
+    _repr_html_ = html
 
-
+# %% ../../nbs/plots/30_report.ipynb #b0cf7789
 Block = str | Table | Figure
+
+
+def to_html(block: Block, description: str = "") -> str:
+    "A paragraph, table or picture."
+    if isinstance(block, Figure):
+        encoded = base64.b64encode(block.png()).decode()
+        return f'<img alt="{escape(description)}" src="data:image/png;base64,{encoded}">'
+    if isinstance(block, Table):
+        return f"<div>{block.html()}</div>"
+    return f"<p>{escape(block)}</p>"
+
+# %% ../../nbs/plots/30_report.ipynb #efad948e
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% } div { overflow-x: auto } table { border-collapse: collapse; margin: 1rem 0 }
@@ -45,26 +65,19 @@ th, td { padding: .3rem .8rem; border-bottom: 1px solid #ddd; text-align: right 
 """
 
 
-def to_html(block: Block, description: str = "") -> str:
-    "A paragraph, table or picture."
-    if isinstance(block, Figure):
-        return (
-            f'<img alt="{escape(description)}" '
-            f'src="data:image/png;base64,{base64.b64encode(block.png()).decode()}">'
-        )
-    return f"<div>{block._repr_html_()}</div>" if isinstance(block, Table) else f"<p>{escape(block)}</p>"
-
-
 def page(title: str, sections: dict[str, list[Block]]) -> str:
     "A whole page, with a heading for each section."
     head = (
-        '<meta charset="utf-8"><meta name="viewport" '
-        f'content="width=device-width"><title>{escape(title)}</title>'
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width">'
+        f"<title>{escape(title)}</title><style>{_STYLE}</style>"
     )
-    lines = [f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style>', f"<h1>{escape(title)}</h1>"]
+    lines = [head, f"<h1>{escape(title)}</h1>"]
     for heading, blocks in sections.items():
-        lines += [f"<h2>{escape(heading)}</h2>", *(to_html(block, heading) for block in blocks)]
-    return "\n".join([*lines, "</html>\n"])
+        lines.append(f"<h2>{escape(heading)}</h2>")
+        lines += [to_html(block, heading) for block in blocks]
+    lines.append("</html>\n")
+    return "\n".join(lines)
 
 
 def write_page(path: PathLike, title: str, sections: dict[str, list[Block]]) -> None:

@@ -7,59 +7,63 @@ __all__ = ['png', 'curve', 'gauges']
 
 # %% ../../nbs/widgets/90_sketches.ipynb #81fd5b37
 import io
+import math
 from html import escape
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from ..core.arrays import as_numpy
+from ..core.arrays import Values, as_numpy
 
-# %% ../../nbs/widgets/90_sketches.ipynb #3ff6a793
-def png(picture: Any, width: int = 168) -> bytes:
+# %% ../../nbs/widgets/90_sketches.ipynb #4f73bf90
+def png(picture: Values, width: int = 168) -> bytes:
     "A picture from 0 to 1, with any channels last, enlarged by a whole factor to about that width."
-    pixels = np.rint(255 * np.atleast_3d(as_numpy(picture)).clip(0, 1)).astype(np.uint8)
-    image, zoom = (
-        Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0]),
-        max(1, round(width / pixels.shape[1])),
-    )
-    image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST).save(
-        file := io.BytesIO(), "PNG", compress_level=1
-    )
+    values = np.atleast_3d(as_numpy(picture)).clip(0, 1)
+    pixels = np.rint(255 * values).astype(np.uint8)
+    image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
+    zoom = max(1, round(width / image.width))
+    enlarged = image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
+    file = io.BytesIO()
+    enlarged.save(file, "PNG", compress_level=1)
     return file.getvalue()
 
-
+# %% ../../nbs/widgets/90_sketches.ipynb #10f9fcad
 def _svg(shapes: list[str], width: int, height: int) -> str:
     style = 'font-size="11" fill="currentColor" text-anchor="middle"'
     return f'<svg width="{width}" height="{height}" {style}>{"".join(shapes)}</svg>'
 
 
-def curve(x: Any, y: Any, label: str) -> str:
+def curve(x: Values, y: Values, label: str) -> str:
     "A line as SVG, with `y` from 0 at the bottom to 1 at the top."
-    x, y = as_numpy(x), as_numpy(y).clip(0, 1)
-    points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(15 + 150 * (x - x[0]) / (x[-1] - x[0]), 85 - 80 * y))
+    x = as_numpy(x)
+    across = 15 + 150 * (x - x[0]) / (x[-1] - x[0])
+    down = 85 - 80 * as_numpy(y).clip(0, 1)
+    points = " ".join(f"{left:.1f},{top:.1f}" for left, top in zip(across, down))
     shapes = [
         '<path d="M15 5V85H165" fill="none" stroke="#999"/>',
         f'<polyline points="{points}" fill="none" stroke="#1f77b4" stroke-width="2"/>',
-        *(
-            f'<text x="{at}" y="100">{escape(text)}</text>'
-            for at, text in [(15, f"{x[0]:g}"), (90, label), (165, f"{x[-1]:g}")]
-        ),
+        f'<text x="15" y="100">{x[0]:g}</text>',
+        f'<text x="90" y="100">{escape(label)}</text>',
+        f'<text x="165" y="100">{x[-1]:g}</text>',
     ]
     return _svg(shapes, 180, 106)
 
-
+# %% ../../nbs/widgets/90_sketches.ipynb #b2308829
 def gauges(
-    presence: Any,  # (capsules,)
-    pose: Any,  # (capsules, 2), from -1 to 1
+    presence: Values,  # (capsules,)
+    pose: Values,  # (capsules, 2), from -1 to 1
 ) -> str:
     "A box for each capsule, as SVG: the dot lies at its pose, and the bar is as long as its presence."
+    bars = 46 * as_numpy(presence)
+    dots = 20 * as_numpy(pose).clip(-1, 1)
     shapes = []
-    for index, (p, (right, down)) in enumerate(zip(as_numpy(presence), as_numpy(pose).clip(-1, 1))):
-        x, y = 52 * (index % 10), 60 * (index // 10)
+    for index, (bar, (right, down)) in enumerate(zip(bars, dots)):
+        row, column = divmod(index, 10)
+        x = 52 * column
+        y = 60 * row
         shapes += [
             f'<rect x="{x + 1}" y="{y + 1}" width="46" height="46" fill="none" stroke="#bbb"/>',
-            f'<circle cx="{x + 24 + 20 * right:.1f}" cy="{y + 24 + 20 * down:.1f}" r="3" fill="#d62728"/>',
-            f'<rect x="{x + 1}" y="{y + 49}" width="{46 * p:.1f}" height="5" fill="#1f77b4"/>',
+            f'<circle cx="{x + 24 + right:.1f}" cy="{y + 24 + down:.1f}" r="3" fill="#d62728"/>',
+            f'<rect x="{x + 1}" y="{y + 49}" width="{bar:.1f}" height="5" fill="#1f77b4"/>',
         ]
-    return _svg(shapes, 520, 60 * -(-len(presence) // 10))
+    return _svg(shapes, 520, 60 * math.ceil(len(bars) / 10))
