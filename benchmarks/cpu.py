@@ -14,161 +14,186 @@ from timing import capsule_steps, crops, labels_for, pan, race, rbm_products, re
 from torchvision.models import resnet18
 
 import invfeat
+from invfeat.classifier.solver import objective, one_against_rest
+from invfeat.classifier.svm import standardise
+from invfeat.core.arrays import as_numpy
 from invfeat.data.video import sample_motion
-from invfeat.metrics.scores import score_units
 from invfeat.metrics.patterns import Lines
+from invfeat.metrics.scores import score_units
 from invfeat.ops.products import affine
 from invfeat.ops.transforms import Rotation, Translation
 
 
 def paper_features(units, **settings):
     rbm = invfeat.RBM(units, n_iter=3)
-    return invfeat.PatchFeatures(rbm, patch_size=8, encoder="sigmoid", random_state=0, **settings).fit(
-        crops(1000)
-    )
+    features = invfeat.PatchFeatures(rbm, patch_size=8, encoder="sigmoid", random_state=0, **settings)
+    return features.fit(crops(1000))
+
+
+def rbm_fit(rows, units, epochs=1, method="regular"):
+    return partial(invfeat.RBM(units, n_iter=epochs, method=method).fit, rows)
 
 
 def training():
-    features = paper_features(16)
-    rows = features.whitener_(torch.tensor(crops(20_000, 8)).flatten(1) / 255)
+    patches = torch.tensor(crops(20_000, 8)).flatten(1) / 255
+    rows = paper_features(16).whitener_(patches)
+    steps_per_epoch = len(rows) // 100
     for units, cube, epochs in (1600, 1331, 1), (225, 216, 3):
-        weight, v, h, steps = torch.randn(192, units), rows[:100], torch.rand(100, units), 200 * epochs
-
-        def ours(units=units, data=rows, epochs=epochs, **settings):
-            return partial(invfeat.RBM(units, n_iter=epochs, **settings).fit, data)
-
+        weight = torch.randn(192, units)
+        hidden = torch.rand(100, units)
+        steps = steps_per_epoch * epochs
         entrants = {
-            "invfeat": ours(),
+            "invfeat": rbm_fit(rows, units, epochs),
             "scikit-learn": peers.sklearn_rbm(rows, units, epochs),
             "learnergy": peers.learnergy_rbm(rows, units, epochs),
-            "five matrix products": partial(rbm_products, v, weight, h, steps),
+            "five matrix products": partial(rbm_products, rows[:100], weight, hidden, steps),
         }
-        yield f"RBM step, 192 x {units}, batch 100", race(entrants, 15, per=steps)
+        yield f"RBM step, 192 x {units}, batch 100", race(entrants, rounds=15, per=steps)
+
         # These differ by less than the machine drifts, so they take many short turns.
-        filtered = {method: ours(epochs=1, method=method) for method in ("regular", "topo1d", "topo2d")}
-        filtered["temporal"] = ours(data=rows.view(-1, 5, 192), epochs=1, method="temporal")
-        yield f"Filtered step, {units} units", race(filtered, 51, per=200, pause=0)
-        cubic = {method: ours(cube, epochs=1, method=method) for method in ("regular", "topo3d")}
-        yield f"Filtered step, {cube} units", race(cubic, 51, per=200, pause=0)
+        filtered = {method: rbm_fit(rows, units, method=method) for method in ("regular", "topo1d", "topo2d")}
+        filtered["temporal"] = rbm_fit(rows.view(-1, 5, 192), units, method="temporal")
+        yield f"Filtered step, {units} units", race(filtered, rounds=51, per=steps_per_epoch, pause=0)
+        cubic = {method: rbm_fit(rows, cube, method=method) for method in ("regular", "topo3d")}
+        yield f"Filtered step, {cube} units", race(cubic, rounds=51, per=steps_per_epoch, pause=0)
 
 
 def extraction():
-    features, images = paper_features(1600), crops(300, seed=1)
-    theirs, patches, weight = (
-        peers.sklearn_extraction(features),
-        torch.randn(1250, 192),
-        torch.randn(192, 1600),
-    )
+    features = paper_features(1600)
+    images = crops(300, seed=1)
+    theirs = peers.sklearn_extraction(features)
     np.testing.assert_allclose(features.transform(images), theirs(images), atol=1e-5)
+    patches = torch.randn(2 * 25 * 25, 192)  # those of two images
+    weight = torch.randn(192, 1600)
+
+    def products():
+        for _ in range(len(images) // 2):
+            affine(patches, weight)
+
     entrants = {
-        "invfeat": lambda: features.transform(images),
-        "scikit-learn": lambda: theirs(images),
-        "one matrix product": lambda: [affine(patches, weight).shape for _ in range(150)],
+        "invfeat": partial(features.transform, images),
+        "scikit-learn": partial(theirs, images),
+        "one matrix product": products,
     }
-    yield "Extract a 32x32 image at 1,600 units", race(entrants, 11, per=len(images))
+    yield "Extract a 32x32 image at 1,600 units", race(entrants, rounds=11, per=len(images))
 
 
 def svm():
     x = paper_features(400).transform(crops(12_000))
-    y, C = labels_for(torch.tensor(x)).numpy(), 30
-    ours, theirs, train, test = (
-        invfeat.LinearSVM(C),
-        LinearSVC(C=C / 10_000, dual=False),
-        slice(10_000),
-        slice(10_000, None),
-    )
-    times = race({"invfeat": lambda: ours.fit(x[train], y[train])}, rounds=3)
-    _, mean, spread = (part.numpy() for part in ours._standardise(torch.tensor(x[train]), False))
-    standard, signs = (x - mean) / spread, np.where(y[train, None] == range(10), 1, -1)
-    times["LinearSVC"] = seconds(lambda: theirs.fit(standard[train], y[train]))
+    y = labels_for(torch.tensor(x)).numpy()
+    x_train, x_test = np.split(x, [10_000])
+    y_train, y_test = np.split(y, [10_000])
+    _, mean, spread = map(as_numpy, standardise(torch.tensor(x_train)))
+    standard_train = (x_train - mean) / spread
+    standard_test = (x_test - mean) / spread
 
-    def objective(coef, intercept):
-        hinge = np.maximum(0, 1 - signs * (standard[train] @ coef.T + intercept))
-        return (np.sum(coef**2) + np.sum(intercept**2)) / 2 + C * np.sum(np.mean(hinge**2, 0))
+    C = 30
+    ours = invfeat.LinearSVM(C)
+    theirs = LinearSVC(C=C / len(x_train), dual=False)
+    times = race({"invfeat": partial(ours.fit, x_train, y_train)}, rounds=3)
+    times["LinearSVC"] = seconds(partial(theirs.fit, standard_train, y_train))
 
-    found = objective(ours.coef_ * spread, ours.intercept_ + ours.coef_ @ mean)
-    np.testing.assert_allclose(found, objective(theirs.coef_, theirs.intercept_), rtol=1e-3)
-    np.testing.assert_allclose(
-        ours.score(x[test], y[test]), theirs.score(standard[test], y[test]), atol=0.003
-    )
+    def total_objective(coef, intercept):
+        w = torch.tensor(np.column_stack([coef, intercept]))
+        signs = one_against_rest(torch.tensor(y_train), 10)
+        return objective(w, torch.tensor(standard_train), signs, C).sum().item()
+
+    found = total_objective(ours.coef_ * spread, ours.intercept_ + ours.coef_ @ mean)
+    np.testing.assert_allclose(found, total_objective(theirs.coef_, theirs.intercept_), rtol=1e-3)
+    np.testing.assert_allclose(ours.score(x_test, y_test), theirs.score(standard_test, y_test), atol=0.003)
     yield "SVM on 10,000 x 1,600", times
 
 
+def capsule_products(model, steps):
+    "The products of the two wide layers and their gradients, in that many training steps."
+    pixels = torch.rand(200 if model.consistency else 100, 784)
+    recognition_weight = torch.rand(784, 30 * model.n_recognition)
+    recognition = pixels @ recognition_weight
+    generation = torch.rand(100, 30 * model.n_generation)
+    output_weight = torch.rand(generation.shape[1], 784)
+    errors = pixels[:100]
+
+    def products():
+        for _ in range(steps):
+            affine(pixels, recognition_weight)
+            affine(pixels.T, recognition)
+            affine(generation, output_weight)
+            affine(errors, output_weight.T)
+            affine(generation.T, errors)
+
+    return products
+
+
 def capsules():
-    for name, model in (
-        ("default", invfeat.TransformingAutoencoder()),
-        ("paper's", invfeat.TransformingAutoencoder.paper()),
-    ):
-        entrants = capsule_steps(model, 20)
-        x, g = torch.rand(200 if model.consistency else 100, 784), torch.rand(100, 30 * model.n_generation)
-        first, last = torch.rand(784, 30 * model.n_recognition), torch.rand(g.shape[1], 784)
-        r = x @ first
+    models = {
+        "default": invfeat.TransformingAutoencoder(),
+        "paper's": invfeat.TransformingAutoencoder.paper(),
+    }
+    steps = 20
+    for name, model in models.items():
+        entrants = capsule_steps(model, steps)
+        entrants["five matrix products"] = capsule_products(model, steps)
+        yield f"Capsule step, the {name} model", race(entrants, rounds=31, per=steps, pause=0)
 
-        def products(x=x, g=g, r=r, first=first, last=last):
-            "The two wide layers and their gradients."
-            for _ in range(20):
-                (
-                    affine(x, first),
-                    affine(x.T, r),
-                    affine(g, last),
-                    affine(x[:100], last.T),
-                    affine(g.T, x[:100]),
-                )
 
-        yield (
-            f"Capsule step, the {name} model",
-            race(entrants | {"five matrix products": products}, 31, per=20, pause=0),
-        )
+@torch.no_grad()
+def scores_unit_by_unit(code):
+    "The paper's protocol on the same engine, given one unit at a time. This uses up `code`."
+    tests = [Lines(8, 1, Translation(4)), Lines(8, 1, Rotation(45))]
+    weight = code.weight
+    bias = code.bias
+
+    def read(pictures):
+        return {"unit": code.unsquashed(pictures.flatten(1))}
+
+    for unit in range(len(bias)):
+        code.weight = weight[:, [unit]]
+        code.bias = bias[[unit]]
+        yield sum(score_units(read, test, 1024, 1)["unit"].S[0] for test in tests)
 
 
 def invariance():
     features = paper_features(225, grey=True)
-    code, scores = features.module_.code, {}
-
-    @torch.no_grad()
-    def unit_by_unit():
-        "The same engine, given one unit at a time."
-        tests, weight, bias = [Lines(8, 1, Translation(4)), Lines(8, 1, Rotation(45))], code.weight, code.bias
-        for unit in range(225):
-            code.weight, code.bias = weight[:, [unit]], bias[[unit]]
-            scores[unit] = sum(
-                score_units(lambda x: {"": code.unsquashed(x.flatten(1))}, test, 1024, 1)[""].S[0]
-                for test in tests
-            )
-
-    times = race({"invfeat": lambda: invfeat.invariance(features)}) | {"unit by unit": seconds(unit_by_unit)}
-    assert (
-        np.mean(np.isclose(invfeat.invariance(features).S["hidden"], list(scores.values()))) > 0.95
-    )  # ties may fall either way
+    code = features.module_.code
+    scores = []
+    times = race({"invfeat": partial(invfeat.invariance, features)})
+    times["unit by unit"] = seconds(lambda: scores.extend(scores_unit_by_unit(code)))
+    agree = np.isclose(invfeat.invariance(features).S["hidden"], scores)
+    assert agree.mean() > 0.95  # ties may fall either way
     yield "The paper's invariance protocol, 225 units", times
 
-    network, forward = resnet18(), []
-    network.forward = lambda x, run=network.forward: forward.append(seconds(lambda: run(x)))
-    whole = seconds(
-        lambda: invfeat.invariance(
-            network, crops(1000, 72), "rotation", ["layer1", "layer2", "layer3", "layer4"], size=64
-        )
-    )
-    yield "Invariance of ResNet-18, 1,000 images", {"invfeat": whole, "its forward passes": sum(forward)}
+    network = resnet18()
+    forward = network.forward
+    passes = []
+
+    def timed_forward(images):
+        passes.append(seconds(partial(forward, images)))
+
+    network.forward = timed_forward
+    layers = ["layer1", "layer2", "layer3", "layer4"]
+    whole = seconds(lambda: invfeat.invariance(network, crops(1000, 72), "rotation", layers, size=64))
+    yield "Invariance of ResNet-18, 1,000 images", {"invfeat": whole, "its forward passes": sum(passes)}
+
+
+def decode(path, to_rgb):
+    with av.open(path) as file:
+        file.streams.video[0].thread_type = "AUTO"
+        for frame in file.decode(video=0):
+            if to_rgb:
+                frame.to_ndarray(format="rgb24")
 
 
 def motion():
-    def decode(path, convert):
-        with av.open(path) as file:
-            file.streams.video[0].thread_type = "AUTO"
-            for frame in file.decode(video=0):
-                if convert:
-                    frame.to_ndarray(format="rgb24")
-
+    frames = 500
     with tempfile.TemporaryDirectory() as folder:
-        for name, codec, size in ("MPEG-4", "mpeg4", (576, 304)), ("H.264", "libx264", (1280, 720)):
-            path = pan(Path(folder, f"{codec}.avi"), 500, size, codec)
+        for name, codec, width, height in ("MPEG-4", "mpeg4", 576, 304), ("H.264", "libx264", 1280, 720):
+            path = pan(Path(folder, f"{codec}.avi"), frames, (width, height), codec)
             entrants = {
-                "invfeat": lambda path=path: sample_motion([path]),
-                "decoding to RGB": lambda path=path: decode(path, True),
-                "decoding alone": lambda path=path: decode(path, False),
+                "invfeat": partial(sample_motion, [path]),
+                "decoding to RGB": partial(decode, path, to_rgb=True),
+                "decoding alone": partial(decode, path, to_rgb=False),
             }
-            yield f"Motion sampling, a frame of {size[0]}x{size[1]} {name}", race(entrants, rounds=3, per=500)
+            yield f"Motion sampling, a frame of {width}x{height} {name}", race(entrants, rounds=3, per=frames)
 
 
 if __name__ == "__main__":

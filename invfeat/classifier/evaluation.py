@@ -5,28 +5,27 @@
 # %% auto #0
 __all__ = ['Evaluation', 'hold_out', 'evaluate']
 
-# %% ../../nbs/classifier/50_evaluation.ipynb #aaa8b11f
+# %% ../../nbs/classifier/50_evaluation.ipynb #d59f9ea7
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 from sklearn.metrics import confusion_matrix
 
 from .estimator import ImageClassifier
+from ..core.estimator import is_fitted
 from ..core.validation import check_number
-from ..data.images import video_files
-from ..data.labelled import Dataset
+from ..data.images import ImageSource, video_files
+from ..data.labelled import Dataset, ImageArray
 
-# %% ../../nbs/classifier/50_evaluation.ipynb #d4b501dd
+# %% ../../nbs/classifier/50_evaluation.ipynb #825f7905
 @dataclass
 class Evaluation:
     "How a classifier did on images that it was not trained on."
 
     classifier: ImageClassifier  # With folds, the last one's
-    classes: list[Any]
-    confusion: NDArray[np.int64]  # (true, predicted), summed over any folds
+    classes: list[object]
+    confusion: np.ndarray  # (true, predicted), summed over any folds
     n_train: int
     n_test: int
 
@@ -38,63 +37,79 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         "In percent."
-        low, high = stats.binomtest(round(self.accuracy / 100 * self.n_test), self.n_test).proportion_ci(
-            method="wilson"
-        )
+        correct = round(self.accuracy / 100 * self.n_test)
+        low, high = stats.binomtest(correct, self.n_test).proportion_ci(method="wilson")
         return 100 * low, 100 * high
 
+# %% ../../nbs/classifier/50_evaluation.ipynb #356ce3cd
+def _take(images: ImageArray, indices: np.ndarray) -> ImageArray:
+    if isinstance(images, list):
+        return [images[index] for index in indices]
+    return images[indices]
 
-def _take(images: Any, indices: NDArray[Any]) -> Any:
-    return [images[index] for index in indices] if isinstance(images, list) else images[indices]
 
-
-def hold_out(images: Any, labels: NDArray[Any], share: float, seed: int) -> Dataset:
+def hold_out(images: ImageArray, labels: np.ndarray, share: float, seed: int) -> Dataset:
     "Split each class, keeping at least one of its images on each side."
     check_number("the share to hold out", share, above=0, below=1)
-    random, held = np.random.default_rng(seed), np.zeros(len(labels), bool)
+    random = np.random.default_rng(seed)
+    held = np.zeros(len(labels), bool)
     for label in np.unique(labels).tolist():
         members = random.permutation(np.flatnonzero(labels == label))
         if len(members) < 2:
             raise ValueError(
                 f"class {label!r} has only one image; it needs one to learn from and one to test on"
             )
-        held[members[: np.clip(round(share * len(members)), 1, len(members) - 1)]] = True
-    train, test = np.flatnonzero(~held), np.flatnonzero(held)
+        count = np.clip(round(share * len(members)), 1, len(members) - 1)
+        held[members[:count]] = True
+    train = np.flatnonzero(~held)
+    test = np.flatnonzero(held)
     return Dataset(_take(images, train), labels[train], _take(images, test), labels[test])
 
+# %% ../../nbs/classifier/50_evaluation.ipynb #e68d8a50
+def _training_parts(
+    images: ImageArray, labels: np.ndarray, folds: np.ndarray | None
+) -> list[tuple[ImageArray, np.ndarray]]:
+    "The images and labels of each fold, or else all of them as one part."
+    if folds is None:
+        return [(images, labels)]
+    if folds.min() < 0 or folds.max() >= len(labels):
+        raise ValueError(f"the folds name image {folds.max()}, but there are {len(labels)} training images")
+    return [(_take(images, fold), labels[fold]) for fold in folds]
 
-def evaluate(classifier: ImageClassifier, data: Dataset, holdout: float = 0.2, seed: int = 0) -> Evaluation:
+
+def _predict_each(
+    classifier: ImageClassifier, parts: list[tuple[ImageArray, np.ndarray]], test_images: ImageSource
+) -> list[np.ndarray]:
+    "Train on each part in turn, and label the test images."
+    if classifier.features is None or not is_fitted(classifier.features):
+        return [classifier.fit(images, labels).predict(test_images) for images, labels in parts]
+    svms = [classifier.fit(images, labels).svm_ for images, labels in parts]
+    return classifier.predict_with(svms, test_images)
+
+# %% ../../nbs/classifier/50_evaluation.ipynb #cf9b01b3
+def evaluate(
+    classifier: ImageClassifier,
+    data: Dataset,
+    holdout: float = 0.2,  # The share of each class to test on, if `data` has no test part
+    seed: int = 0,  # Which images those are
+) -> Evaluation:
     "Fit `classifier` on the training part of `data`, and test it on the rest."
     if data.y_train is None or video_files(data.x_train):
         raise ValueError(
             "the data has no labelled images: put every image in a subfolder named for its class, or give "
             "y in the .npz"
         )
+    y_train = data.y_train.ravel()
     if data.x_test is None or data.y_test is None:
-        return evaluate(classifier, hold_out(data.x_train, data.y_train.ravel(), holdout, seed))
-    y_train, y_test = data.y_train.ravel(), data.y_test.ravel()
-    if unseen := sorted(set(y_test.tolist()) - set(y_train.tolist())):
+        return evaluate(classifier, hold_out(data.x_train, y_train, holdout, seed))
+    y_test = data.y_test.ravel()
+    unseen = sorted(set(y_test.tolist()) - set(y_train.tolist()))
+    if unseen:
         raise ValueError(f"the test part has classes that the training part lacks: {unseen}")
-    if data.folds is not None and not 0 <= data.folds.min() <= data.folds.max() < len(y_train):
-        raise ValueError(
-            f"the folds name image {data.folds.max()}, but there are {len(y_train)} training images"
-        )
+
+    parts = _training_parts(data.x_train, y_train, data.folds)
+    predictions = _predict_each(classifier, parts, data.x_test)
     classes = np.unique(y_train)
-    parts = (
-        [(data.x_train, y_train)]
-        if data.folds is None
-        else [(_take(data.x_train, fold), y_train[fold]) for fold in data.folds]
-    )
-    guesses = _predict_each(classifier, parts, data.x_test)
-    confusion = np.sum([confusion_matrix(y_test, guess, labels=classes) for guess in guesses], 0)
-    return Evaluation(classifier, classes.tolist(), confusion, len(parts[0][1]), len(y_test))
-
-
-def _predict_each(
-    classifier: ImageClassifier, parts: list[tuple[Any, NDArray[Any]]], images: Any
-) -> list[NDArray[Any]]:
-    "Train on each part in turn and label `images`, whose features are shared when they can be."
-    if len(parts) == 1 or not hasattr(classifier.features, "whitener_"):
-        return [classifier.fit(*part).predict(images) for part in parts]
-    svms = [classifier.fit(*part).svm_ for part in parts]
-    return list(classifier._vote(images, svms))
+    confusions = [confusion_matrix(y_test, predicted, labels=classes) for predicted in predictions]
+    n_train = len(y_train) if data.folds is None else data.folds.shape[1]
+    return Evaluation(classifier, classes.tolist(), np.sum(confusions, 0), n_train, len(y_test))

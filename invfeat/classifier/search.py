@@ -10,7 +10,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold
 from torch import Tensor
 from tqdm import tqdm
 
@@ -18,7 +18,7 @@ from .solver import SVMSolver, best_class
 from ..core.arrays import Values, as_numpy
 
 # %% ../../nbs/classifier/20_search.ipynb #4fc5c792
-def _splitter(labels: np.ndarray, seed: int) -> KFold | StratifiedKFold:
+def _splitter(labels: np.ndarray, seed: int) -> BaseCrossValidator:
     largest_class = np.bincount(labels).max()
     if largest_class == 1:  # nothing to stratify
         return KFold(min(5, len(labels)), shuffle=True, random_state=seed)

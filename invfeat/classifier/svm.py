@@ -143,7 +143,7 @@ class LinearSVM(ClassifierMixin, Model):
         return float(accuracy_score(as_numpy(y), as_numpy(self.predict(X)), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = ClassifierMixin.__sklearn_tags__(self)
         tags.input_tags.sparse = True
         return tags
 

@@ -15,6 +15,7 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
 
 from ..core.arrays import Values, as_numpy
 
@@ -157,7 +158,9 @@ def plot_confusion(
 
 # %% ../../nbs/plots/10_figures.ipynb #6c435297
 def plot_curves(
-    curves: Mapping[str, Mapping[str, Sequence[Values]]],  # By x label, then by line: (x, y) or (x, y, error)
+    curves: Mapping[
+        str, Mapping[str, Sequence[ArrayLike]]
+    ],  # By x label, then by line: (x, y) or (x, y, error)
     ylabel: str,
     **options: object,  # For `Axes.set`
 ) -> Figure:

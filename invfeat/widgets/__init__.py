@@ -5,278 +5,58 @@
 # %% auto #0
 __all__ = ['capsules', 'filters', 'invariance', 'training']
 
-# %% ../../nbs/widgets/00_widgets.ipynb #86e7c880
-import math
+# %% ../../nbs/widgets/00_widgets.ipynb #91cea3a4
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
 
 import ipywidgets as ui
-import numpy as np
-import torch
-from scipy.ndimage import binary_dilation
-from sklearn.datasets import load_digits, load_sample_images
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
-from ..capsules.pairs import sample_of
-from ..core.randomness import Randomness
-from ..data.form import ImageForm
-from ..data.images import as_images, resolve
+from ..capsules.estimator import TransformingAutoencoder
+from ..data.images import ImageSource
 from ..features.estimator import PatchFeatures
-from ..metrics.changes import changes_of
-from ..metrics.patterns import Lines
-from ..metrics.probes import probing
-from ..metrics.scores import RATE
+from ..layers import Inspectable
 from ..models import load
-from ..ops.patches import normalise_contrast, random_patches
-from ..ops.pixels import cover
-from ..ops.transforms import Rotation, Translation
-from ..ops.whitening import Whitener
-from ..plots.figures import mosaic
-from ..rbm.estimator import RBM
-from .sketches import curve, gauges, png
+from .capsule_view import CapsuleView
+from .filter_view import FilterView
+from .invariance_view import InvarianceView
+from .training_view import TrainingView
 
-# %% ../../nbs/widgets/00_widgets.ipynb #0d335129
-_CPU = torch.device("cpu")
-
-
-def _model(model: Any) -> Any:
-    return load(model) if isinstance(model, str) else model
-
-
-def _pieces(n: int, side: int) -> Tensor:
-    "Random squares of scikit-learn's two photos: (n, side, side, 3)."
-    photos = functional.avg_pool2d(
-        torch.tensor(np.stack(load_sample_images().images)).permute(0, 3, 1, 2) / 255, 2
-    )
-    return random_patches(photos, torch.arange(n) % 2, side, Randomness(_CPU, 0))
-
-
-def _pictures(*titles: str) -> tuple[list[Any], Any]:
-    "Empty pictures, and a row that shows them under their titles."
-    images = [
-        ui.Image(layout={"object_fit": "contain", "align_self": "flex-start", "border": "1px solid #bbb"})
-        for _ in titles
-    ]
-    return images, _row(
-        *(
-            ui.VBox([ui.Label(title), image], layout={"margin": "0 8px 0 0"})
-            for title, image in zip(titles, images)
-        )
-    )
-
-
-def _row(*children: Any) -> Any:
-    return ui.HBox(children, layout={"flex_flow": "row wrap"})
-
-
-def _live(draw: Callable[[], None], controls: Sequence[Any], *views: Any) -> Any:
-    "A widget that calls `draw` now, and whenever a control changes."
-    for control in controls:
-        control.observe(lambda _: draw(), "value")
-    draw()
-    return ui.VBox([_row(*controls), *views])
-
-# %% ../../nbs/widgets/00_widgets.ipynb #ddb52249
+# %% ../../nbs/widgets/00_widgets.ipynb #f99563c9
 def capsules(
-    model: Any = "mnist-capsules",  # A TransformingAutoencoder, or the name of a saved one
-    images: Any = None,  # By default, scikit-learn's digits
-) -> Any:
+    model: TransformingAutoencoder | str = "mnist-capsules",  # Fitted, or the name of a saved one
+    images: ImageSource | None = None,  # By default, scikit-learn's digits
+) -> ui.VBox:
     "Sliders for pose, with the input, the output, and each capsule's presence and pose."
-    model = _model(model)
-    family = model.family
-    if images is None:
-        digits = functional.interpolate(
-            torch.tensor(load_digits().images[:30, None] / 16).float(), 20, mode="bicubic"
-        )
-        images = cover(functional.pad((2 * digits - 0.5).clamp(0, 1), [4] * 4), model.image_shape_[1:])
-    images = sample_of(model, images, 100)
-    names = [
-        name for part in getattr(family, "parts", [family]) for name in _AXES.get(part.name, [part.name])
-    ]
-    sliders = [
-        ui.FloatSlider(0, min=-reach, max=reach, step=reach / 20, description=name)
-        for name, reach in zip(names, family.reach)
-    ]
-    which, boxes = ui.IntSlider(min(3, len(images) - 1), max=len(images) - 1, description="image"), ui.HTML()
-    shown, row = _pictures("input", "target", "output")
+    fitted = load(model) if isinstance(model, str) else model
+    return CapsuleView(fitted, images).widget
 
-    def draw() -> None:
-        image = images[which.value, None]
-        change = family.change(image.new_tensor([[slider.value for slider in sliders]]))
-        target = family(image, change, model.border).clamp(0, 1)
-        (presence, pose), (new_presence, new_pose) = model.read_pairs(image, target)
-        for view, picture in zip(shown, [image, target, model.draw(presence, family.move(pose, change))]):
-            view.value = png(picture[0].permute(1, 2, 0))
-        moved = functional.pad((new_pose - pose)[0] / pose.new_tensor(family.reach), (0, 1))
-        boxes.value = gauges(
-            new_presence[0], 0.8 * (moved[:, [2, 5]] if family.name == "affine" else moved[:, :2])
-        )
-
-    return _live(draw, [which, *sliders], row, boxes)
-
-
-_AXES = {
-    "translation": ["right", "down"],
-    "scale": ["log scale"],
-    "brightness": ["log brightness"],
-    "contrast": ["log contrast"],
-    "affine": ["widen", "shear x", "right", "shear y", "heighten", "down"],
-}
-
-# %% ../../nbs/widgets/00_widgets.ipynb #42b78120
+# %% ../../nbs/widgets/00_widgets.ipynb #c1a673e5
 def filters(
-    models: dict[str, Any] | None = None,  # Fitted PatchFeatures by name; by default the shipped ones
-) -> Any:
+    models: dict[str, PatchFeatures] | None = None,  # Fitted, by name; by default the shipped ones
+) -> ui.VBox:
     "Browse a map of filters, with each one's optimal stimulus and response curves."
-    known = models or {
-        name: load(name) for name in ("topo2d", "regular", "topo1d", "topo3d", "temporal", "blur")
-    }
-    method, unit, curves = (
-        ui.Dropdown(options=list(known), description="method"),
-        ui.IntSlider(description="unit"),
-        ui.HTML(),
-    )
-    (sheet,), left = _pictures("all filters")
-    (single, stimulus), right = _pictures("filter", "optimal stimulus")
-    steps = torch.linspace(-1, 1, 17)[:, None]
-    sweeps = {
-        "pixels right": (4 * steps, Translation().matrix(steps * torch.tensor([4, 0]))),
-        "pixels down": (4 * steps, Translation().matrix(steps * torch.tensor([0, 4]))),
-        "degrees": (90 * steps, Rotation().matrix(90 * steps)),
-    }
+    if not models:
+        shipped = "topo2d", "regular", "topo1d", "topo3d", "temporal", "blur"
+        models = {name: load(name) for name in shipped}
+    return FilterView(models).widget
 
-    @cache
-    def segments(side: int, channels: int, noise: float) -> tuple[Lines, Tensor]:
-        lines = Lines(side, channels, Rotation())
-        return lines, _rows(lines.draw(lines.shapes, lines.points), noise)
-
-    @cache
-    def prepared(name: str) -> tuple[Any, ...]:
-        model = known[name]
-        numbers = (
-            np.ones((*model.filters_.shape[:3], 1)) * np.arange(len(model.filters_))[:, None, None, None]
-        )
-        places = mosaic(numbers / len(numbers), model.grid, stretch=False)[..., 0] * len(numbers)
-        return (
-            model.module_.code.weight.cpu(),
-            model.filters_,
-            mosaic(model.filters_, model.grid),
-            places.round(),
-        )
-
-    def draw() -> None:
-        (weight, tiles, picture, places), noise = prepared(method.value), known[method.value].whitener_.noise
-        unit.max, (lines, rows) = len(tiles) - 1, segments(*tiles.shape[2:], noise)
-        peak, best = (rows @ weight[:, unit.value]).max(0)
-        ring = binary_dilation(here := places == unit.value, np.ones((3, 3))) & ~here
-        sheet.value = png(np.where(ring[..., None], [1, 0, 0], picture), 360)
-        single.value = png(mosaic(tiles[unit.value, None]))
-        stimulus.value = png(lines.draw(lines.shapes[best, None], lines.points)[0, 0])
-        moved = {
-            name: lines.draw(lines.shapes[best].expand(17, -1), matrix.inverse() @ lines.points)
-            for name, (_, matrix) in sweeps.items()
-        }
-        curves.value = "".join(
-            curve(sizes[:, 0], _rows(moved[name], noise) @ weight[:, unit.value] / peak, name)
-            for name, (sizes, _) in sweeps.items()
-        )
-
-    return _live(draw, [method, unit], _row(left, ui.VBox([right, curves], layout={"max_width": "380px"})))
-
-
-def _rows(pictures: Tensor, noise: float) -> Tensor:
-    return normalise_contrast(pictures.permute(0, 2, 3, 1).flatten(1), noise)
-
-# %% ../../nbs/widgets/00_widgets.ipynb #cd08d635
+# %% ../../nbs/widgets/00_widgets.ipynb #93d893c0
 def invariance(
-    model: Any = "regular",  # A torch module, an invfeat model, or the name of a saved one
-    images: Any = None,  # Up to 200 are used; by default pieces of scikit-learn's photos
+    model: nn.Module
+    | Inspectable
+    | str = "regular",  # A torch module, an invfeat model, or a saved one's name
+    images: ImageSource | None = None,  # Up to 200 are used; by default pieces of scikit-learn's photos
     layers: Sequence[str] | None = None,
     preprocess: Callable[[Tensor], Tensor] | None = None,  # As for `invfeat.invariance`
     size: int | None = None,  # The side of what the model is shown; by default 32, or the capsules' own
-) -> Any:
+) -> ui.VBox:
     "Choose a layer and a transformation, drag its size, and watch the units fire."
-    model = _model(model)
-    shape = (size, size) if size else getattr(model, "image_shape_", (1, 32, 32))[1:]
-    with probing(model, layers, preprocess) as probe:
-        collection = as_images(_pieces(200, max(shape)) if images is None else images, probe.channels)
-        some = range(0, len(collection), -(-len(collection) // 200))
-        batches = collection.batches(
-            ImageForm(probe.channels or collection.channels, 3 * max(shape)), probe.device, some
-        )
-        pictures = torch.cat([cover(batch, shape) for batch in batches])
-        read = [probe.read(batch.clone()) for batch in pictures.split(20)]
-    responses = {name: torch.cat([part[name] for part in read]) for name in read[0]}
-    thresholds = {
-        name: r.topk(min(len(r), int(len(r) * RATE) + 2), 0).values[-2:].mean(0)
-        for name, r in responses.items()
-    }
-    # Start with the images that have most to see and most units firing.
-    last = list(responses)[-1]
-    lively = (
-        (responses[last] > thresholds[last]).sum(1).clamp(max=30) * pictures.flatten(2).std(2).mean(1)
-    ).argsort(descending=True)
-    layer, which = (
-        ui.Dropdown(options=list(responses), value=last, description="layer"),
-        ui.IntSlider(max=len(pictures) - 1, description="image"),
-    )
-    kind = ui.Dropdown(
-        options=["translation", "rotation", "scale", "brightness", "contrast", "blur"], description="change"
-    )
-    amount, tally = ui.FloatSlider(0, min=-1, max=1, step=0.05, description="size"), ui.Label()
-    (original, changed, grid), row = _pictures("original", "changed", "units")
+    fitted = load(model) if isinstance(model, str) else model
+    return InvarianceView(fitted, images, layers, preprocess, size).widget
 
-    def draw() -> None:
-        (family,), index = changes_of(kind.value, None, None), int(lively[which.value])
-        change = family.change(
-            amount.value * family.reach[0] * torch.eye(family.columns, device=pictures.device)[:1]
-        )
-        picture = family(pictures[index, None], change, "reflection")
-        original.value, changed.value = (png(one.permute(1, 2, 0)) for one in (pictures[index], picture[0]))
-        with probing(model, [layer.value], preprocess) as probe:
-            now = probe.read(picture)[layer.value][0] > thresholds[layer.value]
-        before, side = responses[layer.value][index] > thresholds[layer.value], math.ceil(math.sqrt(len(now)))
-        colours = _STATES[functional.pad(2 * before + now, (0, side**2 - len(now))).cpu()]
-        grid.value = png(colours.view(side, side, 3))
-        kept, fired = int((before & now).sum()), int(before.sum())
-        tally.value = f"{kind.value} {float(change[0, 0]):.2f}: {kept} of {fired} units still fire"
-
-    return _live(draw, [layer, kind, which, amount], row, tally)
-
-
-_STATES = torch.tensor([[0.95, 0.95, 0.95], [0.6, 0.6, 0.6], [0.85, 0.15, 0.15], [0.0, 0.45, 0.2]])
-
-# %% ../../nbs/widgets/00_widgets.ipynb #c143e49d
+# %% ../../nbs/widgets/00_widgets.ipynb #c34a47e2
 def training(
-    images: Any = None,  # To cut grey 8x8 patches from; by default scikit-learn's photos
-) -> Any:
+    images: ImageSource | None = None,  # To cut grey 8x8 patches from; by default scikit-learn's photos
+) -> ui.VBox:
     "An RBM's filters, forming as it trains."
-    source = load_sample_images().images if images is None else resolve(images)
-    patches = PatchFeatures(patch_size=8, n_patches=15_000, grey=True, max_side=640, device="cpu").sample(
-        source
-    )
-    rows = patches.reshape(-1, 64)[Randomness(_CPU, 0).permutation(patches.numel() // 64)]
-    white = Whitener.fit(rows, 1.0)(rows).tensor_split(5)
-    method, status = ui.Dropdown(options=["topo2d", "topo1d", "regular"], description="method"), ui.Label()
-    play, ((sheet,), row) = ui.Play(max=1000, interval=100), _pictures("filters")
-    rbm = RBM()
-
-    def draw() -> None:
-        nonlocal rbm
-        if play.value == 0 or rbm.method != method.value:
-            rbm = RBM(
-                144,
-                method=method.value,
-                learning_rate=0.1,
-                sparsity=0.02,
-                sparsity_strength=3,
-                random_state=0,
-                device="cpu",
-            )
-        done = len(rbm.partial_fit(white[play.value % 5]).history_)
-        sheet.value = png(mosaic(rbm.components_.reshape(-1, 8, 8, 1), rbm.grid), 430)
-        status.value = f"{30 * done:,} batches, reconstruction error {rbm.history_[-1]['error']:.3f}"
-
-    return _live(draw, [method, play], row, status)
+    return TrainingView(images).widget

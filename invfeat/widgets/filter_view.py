@@ -16,7 +16,7 @@ from scipy.ndimage import binary_dilation
 from torch import Tensor
 
 from ..features.estimator import PatchFeatures
-from ..metrics.stimuli import Lines
+from ..metrics.patterns import Lines
 from ..ops.patches import normalise_contrast
 from ..ops.transforms import Rotation, Translation
 from ..plots.figures import mosaic

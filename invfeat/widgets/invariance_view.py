@@ -22,7 +22,7 @@ from ..core.randomness import Randomness
 from ..data.form import ImageForm
 from ..data.images import ImageSource, as_images
 from ..layers import Inspectable
-from ..metrics.measure import changes_of
+from ..metrics.changes import changes_of
 from ..metrics.probes import Probe, probing
 from ..metrics.scores import RATE
 from ..ops.patches import random_patches

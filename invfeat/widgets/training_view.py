@@ -14,7 +14,7 @@ from ..core.devices import CPU
 from ..core.randomness import Randomness
 from ..data.images import ImageSource, resolve
 from ..features.estimator import PatchFeatures
-from ..ops.patches import Whitener
+from ..ops.whitening import Whitener
 from ..plots.figures import mosaic
 from ..rbm.estimator import RBM
 from .layout import blank_picture, gallery, live_widget
@@ -33,7 +33,8 @@ def _whitened_patches(images: ImageSource | None) -> Tensor:
     features = PatchFeatures(patch_size=_SIDE, n_patches=count, grey=True, max_side=640, device="cpu")
     rows = features.sample(source).reshape(-1, _SIDE**2)
     rows = rows[Randomness(CPU, 0).permutation(len(rows))]
-    return Whitener.fit(rows, 1.0)(rows)
+    white: Tensor = Whitener.fit(rows, 1.0)(rows)
+    return white
 
 
 def _new_rbm(method: str) -> RBM:
