@@ -17,7 +17,7 @@ import invfeat
 from invfeat.classifier.solver import objective, one_against_rest
 from invfeat.classifier.svm import standardise
 from invfeat.core.arrays import as_numpy
-from invfeat.data.video import sample_motion
+from invfeat.data.motion import sample_motion
 from invfeat.metrics.patterns import Lines
 from invfeat.metrics.scores import score_units
 from invfeat.ops.products import affine

@@ -168,7 +168,8 @@ def plot_curves(
     figure, axes = panels(1, len(curves), min(10, 2.5 + 3.5 * len(curves)), 3.2, sharey=True)
     for ax, (xlabel, lines) in zip(axes, curves.items()):
         for name, points in lines.items():
-            ax.errorbar(*points, marker=".", label=name.replace("$", r"\$"))
+            x, y, *errors = points
+            ax.errorbar(x, y, errors[0] if errors else None, marker=".", label=name.replace("$", r"\$"))
         ax.set(xlabel=xlabel, **options)
     axes[0].set_ylabel(ylabel)
     if axes[-1].lines:
