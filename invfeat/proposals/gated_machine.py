@@ -6,7 +6,7 @@
 __all__ = ['GatedMachine', 'ConditionalRBM', 'gated_update']
 
 # %% ../../nbs/proposals/05_gated_machine.ipynb #e8afb7ac
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from ..core.packing import Storable
 from ..core.randomness import Randomness
 from ..ops.products import affine
+from ..rbm.boltzmann import Product
 from ..rbm.contrastive import Rule
 
 # %% ../../nbs/proposals/05_gated_machine.ipynb #251ca2b3
@@ -58,12 +59,12 @@ class ConditionalRBM:
         "Wx, Wy, Wh, by and bh."
         return self.machine.parameters()
 
-    def hidden(self, v: Tensor, product: Callable[..., Tensor] = affine) -> Tensor:
+    def hidden(self, v: Tensor, product: Product = affine) -> Tensor:
         "P(h = 1 | x, y), where y is the visible vector."
         agreement = self.x_response * product(v, self.Wy)
         return product(agreement, self.Wh.T, self.bh, True)
 
-    def visible(self, h: Tensor, product: Callable[..., Tensor] = affine) -> Tensor:
+    def visible(self, h: Tensor, product: Product = affine) -> Tensor:
         "P(y = 1 | x, h)."
         gated = self.x_response * product(h, self.Wh)
         return product(gated, self.Wy.T, self.by, True)

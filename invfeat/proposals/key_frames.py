@@ -54,7 +54,7 @@ class KeyFrame:
         _, seen_height, seen_width = capsules.image_shape_
         height, width = self.frame.shape[2:]
         self.zoom = min(height / seen_height, width / seen_width)  # frame pixels to one of the capsules'
-        self.n_capsules = len(self.network.biases[0])
+        self.n_capsules = self.network.n_capsules
         self.n_shared = self.family.columns
         self.n_numbers = self.n_shared + self.n_capsules * (1 + self.family.columns)
 
