@@ -13,6 +13,8 @@ from timing import report
 import invfeat
 from invfeat.core.devices import pick_device
 from invfeat.experiments import rbm_study
+from invfeat.features import estimator
+from invfeat.ops import fused
 from invfeat.ops.patches import all_patches, normalise_contrast
 
 GPU = torch.cuda.is_available()
@@ -22,41 +24,63 @@ def rounded(x):
     return x.half().float()
 
 
+def rounded_shares(regions):
+    "Each position's share of each region, with Gaussian windows in half precision."
+    if regions.dtype == torch.bool:
+        shares = regions.float()
+    else:
+        shares = rounded(regions / regions.amax(1, keepdim=True))
+    return shares / shares.sum(1, keepdim=True)
+
+
+def rounded_code(responses, threshold):
+    "The soft code or, with no threshold, the sigmoid. The chip's tanh is good to about 11 bits, as float16 is."
+    if threshold is None:
+        tanh = 2 * responses.sigmoid() - 1
+        return (rounded(tanh) + 1) / 2
+    above = (responses - threshold).relu_()
+    below = (-responses - threshold).relu_()
+    return rounded(torch.cat([above, below], 1))
+
+
 def stand_in(images, weight, bias, threshold, size, stride, noise, regions):
-    "`fused.pooled_responses`. The chip's tanh is good to about 11 bits, as float16 is."
-    shares = (
-        regions.float() if regions.dtype == torch.bool else rounded(regions / regions.amax(1, keepdim=True))
-    )
-    weight, shares, pooled = rounded(weight), shares / shares.sum(1, keepdim=True), []
+    "`fused.pooled_responses`, on a CPU."
+    shares = rounded_shares(regions)
+    weight = rounded(weight)
+    pooled = []
     for patches in all_patches(images, size, stride):
-        z = torch.addmm(
-            bias, rounded(normalise_contrast(patches.flatten(2).flatten(0, 1), noise * 255**2)), weight
-        )
-        if threshold is None:
-            pooled.append(shares @ rounded(z.sigmoid_().mul_(2).sub_(1)).add_(1) / 2)
-        else:
-            pooled.append(torch.cat([shares @ rounded((side - threshold).relu_()) for side in (z, -z)], 1))
+        rows = normalise_contrast(patches.flatten(2).flatten(0, 1), noise * 255**2)
+        responses = torch.addmm(bias, rounded(rows), weight)
+        pooled.append(shares @ rounded_code(responses, threshold))
     return torch.stack(pooled)
 
 
 @contextlib.contextmanager
 def half_precision(features):
     features.set_params(fused=True)
-    with contextlib.ExitStack() as stack:
-        if not GPU:
-            stack.enter_context(patch("invfeat.features.estimator.use_fused", lambda *_: True))
-            stack.enter_context(patch("invfeat.ops.fused.pooled_responses", stand_in))
+    if GPU:
         yield
+        return
+    calls = []
+
+    def counted(*arguments):
+        calls.append(None)
+        return stand_in(*arguments)
+
+    with (
+        patch.object(estimator, "use_fused", return_value=True),
+        patch.object(fused, "pooled_responses", counted),
+    ):
+        yield
+    assert calls, "extraction never reached the stand-in, so nothing was rounded"
 
 
 def compare(name, features):
     plain = rbm_study.accuracy_of(features.set_params(fused=False), "cifar10", "test")
     with half_precision(features):
         half = rbm_study.accuracy_of(features, "cifar10", "test", C=plain["cifar10 C"])
-    yield (
-        f"{name}, {'on the kernels' if GPU else 'rounded on a CPU'}",
-        {"float32": plain["cifar10"], "half": half["cifar10"]},
-    )
+    where = "on the kernels" if GPU else "rounded on a CPU"
+    yield f"{name}, {where}", {"float32": plain["cifar10"], "half": half["cifar10"]}
     assert round(abs(plain["cifar10"] - half["cifar10"]), 2) <= 0.1
 
 
