@@ -347,7 +347,7 @@ def _inverse(matrices: Tensor) -> Tensor:
     "`torch.linalg.inv` for (n, 3, 3), without its wait for the GPU."
     cofactors: Tensor = torch.linalg.cross(matrices.roll(-1, 1), matrices.roll(-2, 1))
     determinants = (matrices[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)
-    return cofactors.mT / determinants
+    return torch.div(cofactors.mT, determinants)
 
 # %% ../../nbs/ops/40_transforms.ipynb #bf6851fe
 KINDS = {kind.name: kind for kind in (Translation, Rotation, Scale, Brightness, Contrast, Blur, Affine)}
