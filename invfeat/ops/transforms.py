@@ -312,7 +312,7 @@ class Affine(Transformation):
         return difference[..., :2, :].flatten(-2)
 
     def change(self, coordinates: Tensor) -> Tensor:
-        difference = functional.pad(coordinates, (0, 3)).unflatten(-1, (3, 3))
+        difference: Tensor = functional.pad(coordinates, (0, 3)).unflatten(-1, (3, 3))
         return difference + torch.eye(3, device=coordinates.device)
 
     def sample(self, n: int, random: Randomness) -> Tensor:
@@ -347,7 +347,7 @@ def _inverse(matrices: Tensor) -> Tensor:
     "`torch.linalg.inv` for (n, 3, 3), without its wait for the GPU."
     cofactors: Tensor = torch.linalg.cross(matrices.roll(-1, 1), matrices.roll(-2, 1))
     determinants = (matrices[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)
-    return torch.div(cofactors.mT, determinants)
+    return cofactors.mT / determinants
 
 # %% ../../nbs/ops/40_transforms.ipynb #bf6851fe
 KINDS = {kind.name: kind for kind in (Translation, Rotation, Scale, Brightness, Contrast, Blur, Affine)}
