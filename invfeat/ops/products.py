@@ -32,7 +32,7 @@ def _onednn_affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoi
     if not weight.T.is_contiguous():  # any third layout would send oneDNN to its slow reference code
         weight = weight.contiguous()
     activation = "sigmoid" if sigmoid else "none"
-    linear = torch.ops.mkldnn._linear_pointwise  # torch has no public name for it
+    linear = torch.ops.mkldnn._linear_pointwise  # noqa: SLF001, RUF100  # torch has no public name for it
     result: Tensor = linear(x, weight.T, bias, activation, [], "")
     return result
 
