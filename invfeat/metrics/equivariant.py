@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['Equivariance', 'equivariance']
 
-# %% ../../nbs/metrics/50_equivariant.ipynb #667c3fe3
-from collections.abc import Callable, Sequence
+# %% ../../nbs/metrics/50_equivariant.ipynb #d0bc4449
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from ..capsules.estimator import TransformingAutoencoder
+from ..data.images import ImageSource
+from ..layers import Inspectable, Poses
 from .changes import changes_of
-from .measure import batch_for, photos_for
-from .probes import probing
+from .photos import Photos
+from .probes import Measurable, Preprocess, Probe, probing
+from .stimulus_choice import batch_for, photos_for
+from ..ops.transforms import Transformation
 from ..ops.warping import warp
 from ..plots.report import Table
 
@@ -29,14 +30,12 @@ class Equivariance:
 
     under: str
     scores: dict[str, float]  # For each layer
-    units: dict[str, NDArray[Any]]  # For each channel or capsule; NaN if the change would not alter it
+    units: dict[str, np.ndarray]  # For each channel or capsule; NaN if the change would not alter it
 
     def table(self) -> Table:
         "A row for each layer."
-        return Table(
-            ["layer", f"equivariance under {self.under}"],
-            [[layer, f"{score:.3f}"] for layer, score in self.scores.items()],
-        )
+        rows = [[layer, f"{score:.3f}"] for layer, score in self.scores.items()]
+        return Table(["layer", f"equivariance under {self.under}"], rows)
 
     def __repr__(self) -> str:
         return repr(self.table())
@@ -44,77 +43,130 @@ class Equivariance:
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
 
-# %% ../../nbs/metrics/50_equivariant.ipynb #17f1713e
-def _map_errors(before: Tensor, after: Tensor, matrix: Tensor, size: Sequence[int]) -> Tensor:
-    "(2, channels): the two sums of E."
+# %% ../../nbs/metrics/50_equivariant.ipynb #c6886230
+def _on_map(matrix: Tensor, picture_size: Sequence[int], map_size: Sequence[int]) -> Tensor:
+    "A warp of the picture, in the map's own pixels."
     # Strides are whole numbers, whatever padding has done to the map's size.
-    stride = before.new_tensor([*(max(1, round(size[axis] / before.shape[2 + axis])) for axis in (1, 0)), 1])
-    matrix = matrix.to(before) * stride / stride[:, None]
-    expected, known = warp(before, matrix), warp(torch.ones_like(before[:, :1]), matrix) > 0.999
-    return torch.stack([((seen - expected) * known).square().sum((0, 2, 3)) for seen in (after, before)])
+    down = max(1, round(picture_size[0] / map_size[0]))
+    across = max(1, round(picture_size[1] / map_size[1]))
+    stride = matrix.new_tensor([across, down, 1])
+    return matrix * stride / stride[:, None]
 
 
+@dataclass(frozen=True)
+class _FeatureMaps:
+    "A network's feature maps, and how they should follow a change."
+
+    probe: Probe
+    photos: Photos
+    named: bool  # A layer that is no map is refused if it was asked for, and else left out
+
+    def read(self, pictures: Tensor) -> dict[str, Tensor]:
+        maps = {}
+        for layer, output in self.probe.read(pictures).items():
+            if output.ndim == 4 and min(output.shape[2:]) > 1:
+                maps[layer] = output
+            elif self.named:
+                raise ValueError(
+                    f"layer {layer!r} is not a feature map: its output is {tuple(output.shape[1:])}"
+                )
+        return maps
+
+    def errors(self, before: Tensor, after: Tensor, change: Tensor) -> Tensor:
+        "(2, channels): `missed` and `moved`."
+        matrix = _matrix_of(self.photos.family, change).to(before)
+        matrix = _on_map(matrix, self.photos.size, before.shape[2:])
+        expected = warp(before, matrix)
+        inside = warp(torch.ones_like(before[:, :1]), matrix) > 0.999
+        missed = ((after - expected) * inside).square().sum((0, 2, 3))
+        moved = ((before - expected) * inside).square().sum((0, 2, 3))
+        return torch.stack([missed, moved])
+
+
+def _matrix_of(family: Transformation, change: Tensor) -> Tensor:
+    matrix = family.matrix(change)
+    if matrix is None:
+        raise ValueError(
+            f"{family.name} moves nothing, so a feature map has nothing to follow; measure invariance"
+        )
+    return matrix
+
+# %% ../../nbs/metrics/50_equivariant.ipynb #6347f7c1
+@dataclass(frozen=True)
+class _CapsulePoses:
+    "A model's poses, and how they should follow a change."
+
+    poses: Poses
+    family: Transformation
+
+    def read(self, pictures: Tensor) -> dict[str, Tensor]:
+        return {"pose": self.poses.read(pictures)}
+
+    def errors(self, before: Tensor, after: Tensor, change: Tensor) -> Tensor:
+        "(2, capsules): `missed` and `moved`."
+        expected = self.family.move(before, change)
+        reach = before.new_tensor(self.family.reach)
+        missed = ((after - expected) / reach).square().sum((0, 2))
+        moved = ((before - expected) / reach).square().sum((0, 2))
+        return torch.stack([missed, moved])
+
+
+def _change_to_follow(poses: Poses | None, under: str | None, limit: float | None) -> Transformation:
+    if poses is None:
+        return changes_of(under or "translation", limit, None)[0]
+    if under not in (None, poses.family.name):
+        raise ValueError(f"these capsules' poses describe {poses.family.name}, not {under}")
+    if limit is None:
+        return poses.family
+    return changes_of(poses.family.name, limit, None)[0]
+
+# %% ../../nbs/metrics/50_equivariant.ipynb #8325ae81
+def _summed_errors(outputs: _FeatureMaps | _CapsulePoses, photos: Photos, batch: int) -> dict[str, Tensor]:
+    "Each layer's `missed` and `moved`, over every picture and step."
+    sums: dict[str, Tensor] = {}
+    for canvases in photos.canvases(range(photos.count), batch):
+        before = outputs.read(photos.unchanged(canvases))
+        for step in photos.changes:
+            change = step.expand(len(canvases), *step.shape)
+            after = outputs.read(photos.changed(canvases, change))
+            for layer in after:
+                errors = outputs.errors(before[layer], after[layer], change)
+                sums[layer] = errors.double().cpu() + sums.get(layer, 0)
+    return sums
+
+
+def _result(under: str, sums: dict[str, Tensor]) -> Equivariance:
+    if not sums:
+        raise ValueError("the model has no feature maps or poses to follow the change")
+    result = Equivariance(under, scores={}, units={})
+    for layer, (missed, moved) in sums.items():
+        result.scores[layer] = float(1 - missed.sum() / moved.sum())
+        result.units[layer] = np.where(moved > 0, 1 - missed / moved, np.nan)
+    return result
+
+
+def _whole_output(output: Tensor) -> Tensor:
+    return output.float().clone()
+
+# %% ../../nbs/metrics/50_equivariant.ipynb #4d07c4c6
 def equivariance(
-    model: Any,  # A torch module with feature maps, or a TransformingAutoencoder
-    images: Any,
+    model: Measurable,  # A torch module with feature maps, or a model with poses, such as capsules
+    images: ImageSource,
     under: str | None = None,  # translation (the default, but for capsules), rotation, scale or affine
     layers: Sequence[str] | None = None,
     *,
-    preprocess: Callable[[Tensor], Tensor] | None = None,  # As for `invariance`; it must not crop or resize
+    preprocess: Preprocess | None = None,  # As for `invariance`; it must not crop or resize
     size: int | tuple[int, int] | None = None,
     limit: float | None = None,
     border: str | None = None,
     batch_size: int | None = None,
 ) -> Equivariance:
     "How closely capsule poses or feature maps follow a change: 1 for exactly, 0 for not at all."
-    capsules = isinstance(model, TransformingAutoencoder)
-    if capsules and under not in (None, model.family.name):
-        raise ValueError(f"these capsules' poses describe {model.family.name}, not {under}")
-    family = (
-        model.family
-        if capsules and limit is None
-        else changes_of(under or (model.pose if capsules else "translation"), limit, None)[0]
-    )
-    sums: dict[str, Tensor] = {}
-    with probing(
-        model, None if capsules else layers, preprocess, keep=lambda output: output.float().clone()
-    ) as probe:
-        stimuli = photos_for(probe, images, family, border, size)
-        if not capsules and family.matrix(stimuli.changes) is None:
-            raise ValueError(
-                f"{family.name} moves nothing, so a feature map has nothing to follow; measure invariance"
-            )
-        read = (lambda pictures: {"pose": model.read(pictures.clamp(0, 1))[1]}) if capsules else probe.read
-        batch = batch_for(next(stimuli.originals([0], 1)), probe, batch_size)
-        for canvases in stimuli.canvases(range(stimuli.count), batch):
-            originals = read(stimuli.crop(canvases).clone())
-            for one in stimuli.changes:
-                change = one.expand(len(canvases), *one.shape)
-                for layer, after in read(stimuli.changed(canvases, change)).items():
-                    before = originals[layer]
-                    if capsules:
-                        expected, unit = family.move(before, change), before.new_tensor(family.reach)
-                        errors = torch.stack(
-                            [((seen - expected) / unit).square().sum((0, 2)) for seen in (after, before)]
-                        )
-                    elif (
-                        before.ndim == 4
-                        and min(before.shape[2:]) > 1
-                        and (matrix := family.matrix(change)) is not None
-                    ):
-                        errors = _map_errors(before, after, matrix, stimuli.size)
-                    elif layers:
-                        raise ValueError(
-                            f"layer {layer!r} is not a feature map: its output is {tuple(before.shape[1:])}"
-                        )
-                    else:
-                        continue
-                    sums[layer] = errors.double().cpu() + sums.get(layer, 0)
-    if not sums:
-        raise ValueError("the model has no feature maps or poses to follow the change")
-    scores = {layer: float(1 - missed.sum() / moved.sum()) for layer, (missed, moved) in sums.items()}
-    return Equivariance(
-        family.name,
-        scores,
-        {layer: np.where(moved > 0, 1 - missed / moved, np.nan) for layer, (missed, moved) in sums.items()},
-    )
+    poses = model.named_layers().poses if isinstance(model, Inspectable) else None
+    family = _change_to_follow(poses, under, limit)
+    with probing(model, None if poses else layers, preprocess, keep=_whole_output) as probe:
+        photos = photos_for(probe, images, family, border, size)
+        outputs = _CapsulePoses(poses, family) if poses else _FeatureMaps(probe, photos, named=bool(layers))
+        batch = batch_for(next(photos.originals([0], 1)), probe, batch_size)
+        sums = _summed_errors(outputs, photos, batch)
+    return _result(family.name, sums)
