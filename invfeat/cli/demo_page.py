@@ -65,7 +65,7 @@ def _accuracy(digits: Dataset, figures: dict[str, float]) -> list[Block]:
     train = np.asarray(digits.x_train).reshape(-1, 8 * 8)
     test = np.asarray(digits.x_test).reshape(-1, 8 * 8)
     on_pixels = LinearSVM().fit(train, np.asarray(digits.y_train))
-    figures["pixels"] = 100 * on_pixels.score(test, digits.y_test)
+    figures["pixels"] = 100 * on_pixels.score(test, np.asarray(digits.y_test))
     text = (
         f"The same linear classifier, trained on {len(train)} small handwritten digits and tested on "
         f"{len(test)} others. The RBM's filters were learned from the training digits."
