@@ -53,7 +53,9 @@ def main(parts):
     os.environ |= {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1"}
     import torch  # noqa: F401  # once, for all the forks
 
-    notebooks = [path for path in sorted(NOTEBOOKS.rglob("*.ipynb")) if ".ipynb_checkpoints" not in path.parts]
+    notebooks = [
+        path for path in sorted(NOTEBOOKS.rglob("*.ipynb")) if ".ipynb_checkpoints" not in path.parts
+    ]
     chosen = [path for path in notebooks if any(part in str(path.relative_to(NOTEBOOKS)) for part in parts)]
     if not chosen:
         sys.exit("no notebook has such a path")

@@ -112,6 +112,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
     ) -> Self:
         "Train from the start, for `n_iter` epochs."
         self._check_settings()
+        _check_capsule_settings(self)
         with all_or_nothing(self):
             self._fit(self._training_images(X), checkpoint)
         return self
@@ -211,18 +212,6 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
 
     # Training, in the order that `fit` and `Learner` call for it.
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        for name in "n_capsules", "n_recognition", "n_generation":
-            check_count(name, getattr(self, name))
-        check_choice("activation", self.activation, ACTIVATIONS)
-        check_choice("init", self.init, INITS)
-        check_choice("output", self.output, ["summed", "paper"])
-        check_choice("optimizer", self.optimizer, ["adam", "sgd"])
-        check_number("learning_rate", self.learning_rate, above=0)
-        check_number("consistency", self.consistency, least=0)
-        check_number("jitter", self.jitter, least=0, most=1)
-
     def _initialise(self, data: Tensor, random: Randomness) -> None:
         family = self.family
         pixels = data[0].numel()
@@ -258,3 +247,15 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         if len(self.history_) + 1 == self.n_iter:
             self.adam_ = None  # twice the size of the weights, and no more use
         return {"error": error}
+
+# %% ../../nbs/capsules/50_estimator.ipynb #554817ac
+def _check_capsule_settings(model: TransformingAutoencoder) -> None:
+    for name in "n_capsules", "n_recognition", "n_generation":
+        check_count(name, getattr(model, name))
+    check_choice("activation", model.activation, ACTIVATIONS)
+    check_choice("init", model.init, INITS)
+    check_choice("output", model.output, ["summed", "paper"])
+    check_choice("optimizer", model.optimizer, ["adam", "sgd"])
+    check_number("learning_rate", model.learning_rate, above=0)
+    check_number("consistency", model.consistency, least=0)
+    check_number("jitter", model.jitter, least=0, most=1)

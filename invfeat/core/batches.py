@@ -17,6 +17,15 @@ from torch import Tensor
 from tqdm import tqdm
 
 # %% ../../nbs/core/30_batches.ipynb #e64e3a9c
+_SMALL = 2**24  # bytes; for less, asking costs more than the work
+
+
+def _room(device: torch.device) -> int:
+    if device.type == "cuda":
+        return int(torch.cuda.get_device_properties(device).total_memory)
+    return psutil.virtual_memory().available
+
+
 def empty_result(
     shape: tuple[int, ...],
     device: torch.device,
@@ -25,11 +34,7 @@ def empty_result(
 ) -> Tensor:
     "An uninitialised tensor, or a MemoryError that ends with `advice`."
     needed = dtype.itemsize * math.prod(shape)
-    if device.type == "cuda":
-        room = torch.cuda.get_device_properties(device).total_memory
-    else:
-        room = psutil.virtual_memory().available
-    if needed > room:
+    if needed > _SMALL and needed > (room := _room(device)):
         raise MemoryError(
             f"a result of shape {shape} needs {needed / 1e9:,.1f} GB, and there is room for "
             f"{room / 1e9:,.1f} GB; {advice}"

@@ -106,7 +106,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     ) -> Self:
         "Learn the whitening and the filters."
         dictionary: Dictionary = RBM(1600) if self.dictionary is None else clone(self.dictionary)
-        self._check_settings(dictionary, checkpoint)
+        _check_settings(self, dictionary, checkpoint)
         seed = choose_seed(self.random_state, dictionary, checkpoint)
         pass_down(dictionary, seed, self.device, self.fused, self.verbose)
         in_time = needs_motion(dictionary)
@@ -170,7 +170,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     @torch.no_grad()
     def module_(self) -> PatchEncoder:
         "`transform` as a new torch module, for images at their working size. It follows `set_params`."
-        self._check_settings(self.dictionary_)
+        _check_settings(self, self.dictionary_)
         device = pick_device(self.device)
         learned = read_filters(self.dictionary_)
         biases = as_tensor(learned.biases).float().to(device)
@@ -211,34 +211,39 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
 
     @property
     def _n_features_out(self) -> int:
-        return self._width(len(self.filters_))
-
-    def _width(self, units: int) -> int:
-        return self.pool**2 * code_width(units, self.encoder, self.threshold)
+        return _width(self, len(self.filters_))
 
     def _encoder_settings(self) -> EncoderSettings:
         return encoder_settings(self.encoder, self.noise, self.pool_sigma, self.power)
 
-    def _check_settings(self, dictionary: Dictionary, checkpoint: PathLike | None = None) -> None:
-        check_count("patch_size", self.patch_size, least=2, most=64)
-        for name in "n_patches", "stride", "pool":
-            check_count(name, getattr(self, name))
-        for name in "blur", "pool_neighbours":
-            check_number(name, getattr(self, name), least=0)
-        check_threshold(self.threshold)
-        if self.pool_sigma:
-            check_number("pool_sigma", self.pool_sigma, least=0.01)
-        check_choice("encoder", self.encoder, ENCODERS)
-        check_choice("blur_when", self.blur_when, BLUR_WHEN)
-        if self.power is not None:
-            check_number("power", self.power, above=0, most=2)
-        if self.max_side is not None:
-            check_count("max_side", self.max_side, least=self.patch_size)
-        check_dictionary(dictionary, checkpoint)
-        if self.pool_neighbours:
-            check_topographic(dictionary)
-        width = self._width(planned_units(dictionary) or 0)
-        if width > MAX_FEATURES:
-            raise ValueError(
-                f"pool={self.pool} would give {width:,} features an image; the limit is {MAX_FEATURES:,}"
-            )
+# %% ../../nbs/features/50_estimator.ipynb #85898b55
+def _width(features: PatchFeatures, units: int) -> int:
+    "Features an image, from so many filters."
+    return features.pool**2 * code_width(units, features.encoder, features.threshold)
+
+
+def _check_settings(
+    features: PatchFeatures, dictionary: Dictionary, checkpoint: PathLike | None = None
+) -> None:
+    check_count("patch_size", features.patch_size, least=2, most=64)
+    for name in "n_patches", "stride", "pool":
+        check_count(name, getattr(features, name))
+    for name in "blur", "pool_neighbours":
+        check_number(name, getattr(features, name), least=0)
+    check_threshold(features.threshold)
+    if features.pool_sigma:
+        check_number("pool_sigma", features.pool_sigma, least=0.01)
+    check_choice("encoder", features.encoder, ENCODERS)
+    check_choice("blur_when", features.blur_when, BLUR_WHEN)
+    if features.power is not None:
+        check_number("power", features.power, above=0, most=2)
+    if features.max_side is not None:
+        check_count("max_side", features.max_side, least=features.patch_size)
+    check_dictionary(dictionary, checkpoint)
+    if features.pool_neighbours:
+        check_topographic(dictionary)
+    width = _width(features, planned_units(dictionary) or 0)
+    if width > MAX_FEATURES:
+        raise ValueError(
+            f"pool={features.pool} would give {width:,} features an image; the limit is {MAX_FEATURES:,}"
+        )
