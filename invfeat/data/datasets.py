@@ -8,40 +8,21 @@ __all__ = ['load_dataset']
 # %% ../../nbs/data/38_datasets.ipynb #65f4b33a
 from pathlib import Path
 
-import numpy as np
-
 from ..core.files import PathLike
-from .folders import find_media
+from .folders import list_media
 from .labelled import Dataset
+from .layouts import read_layout
 from .numpy_files import read_numpy
 from .official import read_cifar10, read_stl10
 from .sources import SOURCES, read_named
 
-# %% ../../nbs/data/38_datasets.ipynb #5ebeb8b9
-_TEST_NAMES = ("test", "val", "valid", "validation")
-
-
-def _labelled(files: list[Path], root: Path) -> tuple[list[Path], np.ndarray | None]:
-    "The files under `root` and, if each lies in a subfolder, those subfolders' names."
-    inside = [path for path in files if path.is_relative_to(root)]
-    steps = [path.relative_to(root).parts for path in inside]
-    if min(map(len, steps)) == 1:
-        return inside, None
-    return inside, np.array([names[0] for names in steps])
-
-
+# %% ../../nbs/data/38_datasets.ipynb #4bf573f4
 def _read_folder(folder: Path, need_motion: bool) -> Dataset:
     if (folder / "data_batch_1.bin").exists():
         return read_cifar10(folder)
     if (folder / "train_X.bin").exists():
         return read_stl10(folder)
-    files = find_media(folder, need_motion)
-    first_level = {path.relative_to(folder).parts[0] for path in files}
-    train = [name for name in first_level if name.lower() == "train"]
-    test = [name for name in first_level if name.lower() in _TEST_NAMES]
-    if len(first_level) == 2 and train and test:
-        return Dataset(*_labelled(files, folder / train[0]), *_labelled(files, folder / test[0]))
-    return Dataset(*_labelled(files, folder))
+    return read_layout(list_media(folder, need_motion))
 
 # %% ../../nbs/data/38_datasets.ipynb #7ee645c2
 def load_dataset(

@@ -6,29 +6,101 @@
 __all__ = ['read_numpy']
 
 # %% ../../nbs/data/34_numpy_files.ipynb #21093bba
-import pickle
-import zipfile
-import zlib
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
-from .labelled import Dataset
+from ..core.validation import some_of
+from .labelled import PART_NAMES, Dataset, label_column
 
-# %% ../../nbs/data/34_numpy_files.ipynb #df86915c
+# %% ../../nbs/data/34_numpy_files.ipynb #988f95b8
+_IMAGE_WORDS = ("x", "images", "image", "imgs", "img", "data")
+_LABEL_WORDS = ("y", "labels", "label", "targets", "target")
+
+
+def _key_for(keys: list[str], words: tuple[str, ...], part_names: tuple[str, ...]) -> str | None:
+    for word, part in itertools.product(words, part_names):
+        for key in keys:
+            if re.sub(r"[\W_]", "", key.lower()) in (word + part, part + word):
+                return key
+    return None
+
+
+def _fields(keys: list[str]) -> dict[str, str]:
+    "For each field of a `Dataset` that the file has, the key that holds it."
+    if len(keys) == 1:
+        return {"x_train": keys[0]}
+    if sorted(keys) == ["arr_0", "arr_1"]:
+        return {"x_train": "arr_0", "y_train": "arr_1"}
+    found = {}
+    for part, names in {**PART_NAMES, "whole": ("",)}.items():
+        images = _key_for(keys, _IMAGE_WORDS, names)
+        if images:
+            found[part] = {"x": images, "y": _key_for(keys, _LABEL_WORDS, names)}
+    whole = found.pop("whole", None)
+    if whole and "train" not in found:
+        found["train"] = whole
+    elif whole and whole["x"] == "x":  # the parts were cut from it
+        found = {"train": whole}
+    elif len(found) == 1:
+        found = {"train": found.popitem()[1]}
+    fields = {f"{side}_{part}": key for part in found for side, key in found[part].items() if key}
+    return fields | ({"folds": "folds"} if "folds" in keys else {})
+
+# %% ../../nbs/data/34_numpy_files.ipynb #e68d2a8a
+@contextmanager
+def _refusing_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise
+    except MemoryError:
+        raise ValueError(f"{path} is damaged, or holds more than fits in memory") from None
+    except Exception:
+        raise ValueError(f"{path} is truncated or damaged, or is not a NumPy file of plain arrays") from None
+
+
+def _read_member(archive: ZipFile, key: str) -> np.ndarray:
+    with archive.open(f"{key}.npy") as file:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+        if file.read(1):  # at the end, this also has the checksum tested
+            raise ValueError("there is more than the header describes")
+    return array
+
+
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    "The arrays, under the names of a `Dataset`'s fields. Others are not read."
+    with _refusing_damage(path):
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.memmap):
+            if loaded.offset + loaded.nbytes != path.stat().st_size:
+                raise ValueError("there is more than the header describes")
+            return {"x_train": loaded}
+        with loaded:
+            keys = loaded.files
+            arrays = {field: _read_member(loaded.zip, key) for field, key in _fields(keys).items()}
+    if "x_train" not in arrays:
+        raise ValueError(
+            f"{path} needs an array named x, images or x_train, but has {some_of(keys) or 'none'}"
+        )
+    return arrays
+
+
 def read_numpy(path: Path) -> Dataset:
     "The images in the file, with any labels and parts."
+    arrays = _read_arrays(path)
+    images = {field: array for field, array in arrays.items() if field.startswith("x_")}
+    if any(array.ndim == 0 for array in images.values()):
+        raise ValueError(f"{path} holds a single value where images should be")
+    problem = None
     try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return Dataset(loaded)
-        with loaded:
-            arrays = dict(loaded)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, pickle.UnpicklingError):
-        raise ValueError(f"{path} is truncated, or is not a NumPy file of plain arrays") from None
-    if "x" in arrays:
-        return Dataset(arrays["x"], arrays.get("y"))
-    if "x_train" not in arrays:
-        raise ValueError(f"{path} needs an array named x or x_train, but has {', '.join(arrays) or 'none'}")
-    others = {name: arrays.get(name) for name in ("y_train", "x_test", "y_test", "folds")}
-    return Dataset(arrays["x_train"], **others)
+        labels = {field: label_column(array) for field, array in arrays.items() if field.startswith("y_")}
+    except ValueError as error:
+        labels = {}
+        problem = f"in {path}, {error}"
+    return Dataset(**images, **labels, folds=arrays.get("folds"), label_problem=problem)

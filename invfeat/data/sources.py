@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fastcore.xdg import xdg_cache_home
+from filelock import FileLock
 
 from .labelled import Dataset
 from .numpy_files import read_numpy
@@ -56,7 +57,6 @@ SOURCES = {
 def _download(source: Source, cache: Path) -> None:
     from torchvision.datasets.utils import download_and_extract_archive
 
-    cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch, redirect_stdout(None):
         unpacked = Path(scratch, "unpacked")
         unpacked.mkdir()
@@ -90,5 +90,8 @@ def read_named(name: str) -> Dataset:
             return read_numpy(root / "stl10-32.npz")
         if (root / source.folder).is_dir():
             return source.read(root / source.folder)
-    _download(source, cache)
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / f".{source.folder}.lock"):
+        if not (cache / source.folder).is_dir():  # else another process has just fetched it
+            _download(source, cache)
     return source.read(cache / source.folder)
