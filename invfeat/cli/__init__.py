@@ -8,16 +8,38 @@ __all__ = ['Command', 'COMMANDS', 'main']
 # %% ../../nbs/cli/00_cli.ipynb #2e1a9b59
 import atexit
 import gc
+import io
 import json
+import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from fastcore.script import anno_parser
 
 from . import learning, measuring, rerunning, using, video
 from .common import Outcome
+
+# %% ../../nbs/cli/00_cli.ipynb #b94579f7
+def _fail(message: object) -> NoReturn:
+    one_line = " ".join(str(message).split())
+    sys.exit(f"invfeat: {one_line}")
+
+
+def _print(text: str) -> None:
+    if sys.stdout is None:
+        _fail("standard output is closed")
+    try:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        print(text, flush=True)
+    except OSError as error:
+        # Python would try again at exit, and complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail(f"standard output cannot be written: {error.strerror}")
 
 # %% ../../nbs/cli/00_cli.ipynb #dbed68de
 Command = Callable[..., Outcome]
@@ -36,21 +58,38 @@ _ALL: list[Command] = [
 COMMANDS = {command.__name__: command for command in _ALL}
 
 
-def _fail(message: object) -> NoReturn:
-    one_line = " ".join(str(message).split())
-    sys.exit(f"invfeat: {one_line}")
-
-
 def _parse(name: str, arguments: list[str]) -> dict[str, object]:
     "The options that `arguments` give to a command."
     parser = anno_parser(COMMANDS[name], prog=f"invfeat {name}", pos=["data", "experiment"])
     parser.add_argument("--json", action="store_true", help="Print the result as one JSON object")
     parser.error = _fail
+    parser.print_help = lambda: _print(parser.format_help().rstrip())
     options = vars(parser.parse_args(arguments))
     added_by_fastcore = ("pdb", "xtra")
     return {key: value for key, value in options.items() if key not in added_by_fastcore}
 
-# %% ../../nbs/cli/00_cli.ipynb #816ddfa5
+# %% ../../nbs/cli/00_cli.ipynb #217ade27
+_NO_GPU_MEMORY = re.compile("CUDA out of memory|CUDA error: out of memory|_ALLOC_FAILED")
+_NO_MEMORY = re.compile(
+    "allocate memory|not enough memory|bad_alloc|size calculation overflowed|"
+    "failed to map segment|can't start new thread"
+)
+
+
+def _cause(error: Exception) -> str | None:
+    "What to tell the user, or None if the error is a bug."
+    if isinstance(error, MemoryError):
+        return f"out of memory: {str(error) or 'use fewer or smaller images, or a smaller model'}"
+    if isinstance(error, ValueError | OSError | FloatingPointError | ModuleNotFoundError):
+        return str(error)
+    if type(error).__name__ == "OutOfMemoryError" or _NO_GPU_MEMORY.search(str(error)):
+        return f"{error}; try --device cpu"
+    if _NO_MEMORY.search(str(error)):
+        first_line = str(error).strip().splitlines()[0]
+        return f"out of memory: {first_line}"
+    return None
+
+
 def _show_warning(message: Warning | str, *where: object, **details: object) -> None:
     print(f"invfeat: warning: {message}", file=sys.stderr)
 
@@ -60,20 +99,17 @@ def _run(command: Command, options: dict[str, object]) -> Outcome:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             return command(**options)
-    except (ValueError, OSError, FloatingPointError, MemoryError, ModuleNotFoundError) as error:
-        _fail(error)
-    except RuntimeError as error:
-        import torch
-
-        if isinstance(error, torch.OutOfMemoryError):
-            _fail(f"{error}; try --device cpu")
-        raise
     except KeyboardInterrupt:
         print(
             "invfeat: interrupted; train, capsules, extract and reproduce carry on if run again",
             file=sys.stderr,
         )
         sys.exit(130)
+    except Exception as error:
+        cause = _cause(error)
+        if cause is None:
+            raise
+    _fail(cause)  # only now is the error let go, and with it any progress bar that has yet to close
 
 # %% ../../nbs/cli/00_cli.ipynb #e0ff549e
 def _usage() -> str:
@@ -85,9 +121,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     "Run the command in `argv`, by default the program's arguments."
     # Otherwise Python spends most of a second at exit, looking for garbage among torch's modules.
     atexit.register(gc.freeze)
+    if sys.stderr is None:  # closed by the caller, who wants no progress
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] in ("-h", "--help"):
-        print(_usage())
+        _print(_usage())
         return
     name, *arguments = words
     if name not in COMMANDS:
@@ -95,7 +133,4 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = _parse(name, arguments)
     as_json = options.pop("json")
     outcome = _run(COMMANDS[name], options)
-    if as_json:
-        print(json.dumps(outcome.data))
-    else:
-        print(outcome.text.encode(errors="backslashreplace").decode())  # a file's name may not be Unicode
+    _print(json.dumps(outcome.data) if as_json else outcome.text)

@@ -11,10 +11,11 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 from tqdm import tqdm
+
+from .memory import free_memory
 
 # %% ../../nbs/core/30_batches.ipynb #e64e3a9c
 _SMALL = 2**24  # bytes; for less, asking costs more than the work
@@ -23,7 +24,7 @@ _SMALL = 2**24  # bytes; for less, asking costs more than the work
 def _room(device: torch.device) -> int:
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory)
-    return psutil.virtual_memory().available
+    return free_memory()
 
 
 def empty_result(

@@ -284,7 +284,16 @@ def _check_settings(rbm: RBM) -> None:
     check_choice("filtered", rbm.filtered, ["positive", "chain", "both"])
     check_count("n_components", rbm.n_components, most=100_000)
     topographic_grid(rbm.method, rbm.n_components)  # refuses a count that does not fill the grid
+    if rbm.sigma is not None:
+        check_number("sigma", rbm.sigma, least=0)
+    check_number("delta", rbm.delta, above=0, most=1)
+    check_choice("border", rbm.border, ["wrap", "nearest", "zero"])
+    check_count("n_iter", rbm.n_iter, least=0)
+    check_count("batch_size", rbm.batch_size)
     check_count("gibbs_steps", rbm.gibbs_steps)
+    check_choice("persistent", rbm.persistent, [False, True])
+    check_choice("sample_visible", rbm.sample_visible, [None, False, True])
+    check_choice("fused", rbm.fused, [None, False, True])
     check_number("momentum", rbm.momentum, least=0, below=1)
     check_number("weight_decay", rbm.weight_decay, least=0)
     check_number("sparsity_strength", rbm.sparsity_strength, least=0)
