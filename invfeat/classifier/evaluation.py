@@ -6,17 +6,24 @@
 __all__ = ['Evaluation', 'hold_out', 'evaluate']
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #d59f9ea7
+import itertools
+import os
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from sklearn.metrics import confusion_matrix
 
 from .estimator import ImageClassifier
+from .svm import check_known
 from ..core.estimator import is_fitted
+from ..core.files import PathLike
 from ..core.validation import check_number
 from ..data.images import ImageSource, video_files
-from ..data.labelled import Dataset, ImageArray
+from ..data.labelled import Dataset, ImageArray, label_column, take
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #825f7905
 @dataclass
@@ -28,6 +35,7 @@ class Evaluation:
     confusion: np.ndarray  # (true, predicted), summed over any folds
     n_train: int
     n_test: int
+    n_val: int = 0  # The validation images that chose C
 
     @property
     def accuracy(self) -> float:
@@ -42,48 +50,98 @@ class Evaluation:
         return 100 * low, 100 * high
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #356ce3cd
-def _take(images: ImageArray, indices: np.ndarray) -> ImageArray:
-    if isinstance(images, list):
-        return [images[index] for index in indices]
-    return images[indices]
+def _file_numbers(images: ImageArray) -> np.ndarray:
+    "A rising number for each image, which the pages of one file share."
+    if not isinstance(images, list):
+        return np.arange(len(images))
+    first_row: dict[str, int] = {}
+    numbers = [
+        first_row.setdefault(os.fspath(item), row) if isinstance(item, str | os.PathLike) else row
+        for row, item in enumerate(images)
+    ]
+    return np.array(numbers)
 
 
 def hold_out(images: ImageArray, labels: np.ndarray, share: float, seed: int) -> Dataset:
     "Split each class, keeping at least one of its images on each side."
     check_number("the share to hold out", share, above=0, below=1)
     random = np.random.default_rng(seed)
+    file_numbers = _file_numbers(images)
     held = np.zeros(len(labels), bool)
     for label in np.unique(labels).tolist():
-        members = random.permutation(np.flatnonzero(labels == label))
+        members = np.flatnonzero(labels == label)
         if len(members) < 2:
             raise ValueError(
                 f"class {label!r} has only one image; it needs one to learn from and one to test on"
             )
-        count = np.clip(round(share * len(members)), 1, len(members) - 1)
-        held[members[:count]] = True
+        files = file_numbers[members]
+        groups = files if np.ptp(files) else members
+        shuffled = random.permutation(np.unique(groups))
+        count = np.clip(round(share * len(shuffled)), 1, len(shuffled) - 1)
+        held[members] = np.isin(groups, shuffled[:count])
     train = np.flatnonzero(~held)
     test = np.flatnonzero(held)
-    return Dataset(_take(images, train), labels[train], _take(images, test), labels[test])
+    return Dataset(take(images, train), labels[train], take(images, test), labels[test])
+
+# %% ../../nbs/classifier/50_evaluation.ipynb #ce0593e9
+class _Part(NamedTuple):
+    images: ImageArray
+    labels: np.ndarray
+
+
+def _labelled_parts(data: Dataset) -> dict[str, _Part]:
+    "The parts that have labels, by name and in order."
+    if data.label_problem:
+        raise ValueError(data.label_problem)
+    if data.y_train is None or video_files(data.x_train):
+        raise ValueError(
+            "the data has no labelled images: put every image in a subfolder named for its class, or give "
+            "y in the .npz"
+        )
+    parts = {"training": _Part(data.x_train, label_column(data.y_train))}
+    for name, images, labels in [
+        ("validation", data.x_val, data.y_val),
+        ("test", data.x_test, data.y_test),
+        ("other", data.x_other, None),
+    ]:
+        if images is None or len(images) == 0:
+            continue
+        if labels is None:
+            warnings.warn(f"{len(images):,} {name} images have no labels, so are left out", stacklevel=3)
+        else:
+            parts[name] = _Part(images, label_column(labels))
+    for name, part in parts.items():
+        Dataset(*part).check(f"the {name} part")
+        check_known(part.labels, parts["training"].labels, name)
+    return parts
+
+
+def _files_in(parts: Iterable[_Part]) -> list[PathLike]:
+    lists = [part.images for part in parts if isinstance(part.images, list)]
+    return [item for item in itertools.chain(*lists) if isinstance(item, str | os.PathLike)]
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #e68d8a50
-def _training_parts(
-    images: ImageArray, labels: np.ndarray, folds: np.ndarray | None
-) -> list[tuple[ImageArray, np.ndarray]]:
-    "The images and labels of each fold, or else all of them as one part."
+def _folds_of(train: _Part, folds: np.ndarray | None) -> list[_Part]:
+    "The images and labels of each fold, or else all of them as one."
     if folds is None:
-        return [(images, labels)]
-    if folds.min() < 0 or folds.max() >= len(labels):
-        raise ValueError(f"the folds name image {folds.max()}, but there are {len(labels)} training images")
-    return [(_take(images, fold), labels[fold]) for fold in folds]
+        return [train]
+    if folds.ndim != 2 or folds.size == 0 or folds.dtype.kind not in "iu":
+        raise ValueError(f"the folds must be rows of image numbers, not {folds.dtype} of shape {folds.shape}")
+    if folds.min() < 0 or folds.max() >= len(train.labels):
+        raise ValueError(
+            f"the folds name image {folds.max()}, but there are {len(train.labels)} training images"
+        )
+    return [_Part(take(train.images, fold), train.labels[fold]) for fold in folds]
 
 
 def _predict_each(
-    classifier: ImageClassifier, parts: list[tuple[ImageArray, np.ndarray]], test_images: ImageSource
+    classifier: ImageClassifier, folds: list[_Part], validation: _Part | None, test_images: ImageSource
 ) -> list[np.ndarray]:
-    "Train on each part in turn, and label the test images."
+    "Train on each fold in turn, and label the test images."
+    fitted = (classifier.fit(*fold) for fold in folds)
     if classifier.features is None or not is_fitted(classifier.features):
-        return [classifier.fit(images, labels).predict(test_images) for images, labels in parts]
-    svms = [classifier.fit(images, labels).svm_ for images, labels in parts]
+        return [each.predict(test_images) for each in fitted]
+    svms = [each.svm_ for each in fitted]
     return classifier.predict_with(svms, test_images)
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #cf9b01b3
@@ -94,22 +152,17 @@ def evaluate(
     seed: int = 0,  # Which images those are
 ) -> Evaluation:
     "Fit `classifier` on the training part of `data`, and test it on the rest."
-    if data.y_train is None or video_files(data.x_train):
-        raise ValueError(
-            "the data has no labelled images: put every image in a subfolder named for its class, or give "
-            "y in the .npz"
-        )
-    y_train = data.y_train.ravel()
-    if data.x_test is None or data.y_test is None:
-        return evaluate(classifier, hold_out(data.x_train, y_train, holdout, seed))
-    y_test = data.y_test.ravel()
-    unseen = sorted(set(y_test.tolist()) - set(y_train.tolist()))
-    if unseen:
-        raise ValueError(f"the test part has classes that the training part lacks: {unseen}")
+    parts = _labelled_parts(data)
+    if len(parts) == 1:
+        return evaluate(classifier, hold_out(*parts["training"], holdout, seed))
+    train = parts["training"]
+    test = parts.get("test") or parts["validation"]
+    chooses_C = classifier.svm is None or classifier.svm.C is None
+    validation = parts["validation"] if len(parts) == 3 and chooses_C else None
+    folds = _folds_of(train, data.folds)
 
-    parts = _training_parts(data.x_train, y_train, data.folds)
-    predictions = _predict_each(classifier, parts, data.x_test)
-    classes = np.unique(y_train)
-    confusions = [confusion_matrix(y_test, predicted, labels=classes) for predicted in predictions]
-    n_train = len(y_train) if data.folds is None else data.folds.shape[1]
-    return Evaluation(classifier, classes.tolist(), np.sum(confusions, 0), n_train, len(y_test))
+    predictions = _predict_each(classifier, folds, validation, test.images)
+    classes = np.unique(train.labels)
+    confusions = [confusion_matrix(test.labels, predicted, labels=classes) for predicted in predictions]
+    n_train = len(folds[0].labels)
+    return Evaluation(classifier, classes.tolist(), np.sum(confusions, 0), n_train, len(test.labels))

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from torch import Tensor
 
 from ..core.arrays import Array, Values, as_numpy
 from ..core.files import PathLike
@@ -59,9 +60,10 @@ Part = TypeVar("Part", ImageArray, ImageArray | None)
 
 def take(images: ImageArray, indices: np.ndarray) -> ImageArray:
     "The images at those places."
-    if isinstance(images, list):
-        return [images[index] for index in indices]
-    return images[indices]
+    if isinstance(images, np.ndarray | Tensor):
+        return images[indices]
+    listed = list(images)  # a pandas column would go by its index, not by place
+    return [listed[index] for index in indices]
 
 
 def _join(parts: list[ImageArray]) -> ImageArray:
