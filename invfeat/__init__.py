@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from invfeat.classifier.svm import LinearSVM as LinearSVM
     from invfeat.data.datasets import load_dataset as load_dataset
     from invfeat.data.image_files import read_image as read_image
+    from invfeat.data.images import image_names as image_names
     from invfeat.features.dictionaries import RandomPatches as RandomPatches
     from invfeat.features.estimator import PatchFeatures as PatchFeatures
     from invfeat.metrics.equivariant import equivariance as equivariance
@@ -50,6 +51,7 @@ _HOMES = {
     "compress": "proposals.compression",
     "decompress": "proposals.compression",
     "equivariance": "metrics.equivariant",
+    "image_names": "data.images",
     "invariance": "metrics.measure",
     "load": "models",
     "load_dataset": "data.datasets",

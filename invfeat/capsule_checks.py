@@ -20,6 +20,7 @@ from .capsules.pairs import sample_of
 from .core.arrays import Values, as_numpy
 from .core.devices import CPU
 from .core.randomness import Randomness
+from .data.collection import Settled
 from .data.images import ImageSource
 from .plots.capsules import plot_fields, plot_poses, plot_presence
 from .plots.figures import Figure, plot_rows
@@ -129,7 +130,7 @@ def diagnose(
     changes = family.check(change, len(inputs)).to(inputs.device)
     targets = _changed(model, inputs, changes)
 
-    before, after = model.read_pairs(inputs, targets)
+    before, after = model.read_pairs(Settled(inputs), Settled(targets))
     moved = family.move(before.pose, changes)
     true = as_numpy(family.coordinates(changes))
     estimated = as_numpy(family.coordinates(estimate_change(family, before, after)))
@@ -148,7 +149,7 @@ def diagnose(
 # %% ../nbs/capsule_checks.ipynb #db2ae839
 def _plot_outputs(model: TransformingAutoencoder, inputs: Tensor) -> Figure:
     changes = random_changes(model, len(inputs)).to(inputs.device)
-    presence, pose = model.read(inputs)
+    presence, pose = model.read(Settled(inputs))
     rows = {
         "input": inputs,
         "target": _changed(model, inputs, changes),
@@ -168,7 +169,7 @@ def _plot_sweep(model: TransformingAutoencoder, inputs: Tensor) -> tuple[Figure,
     axis = 2 if family.name == "affine" else 0
     direction = torch.eye(family.columns)[axis]
     sizes = torch.linspace(-1, 1, 9) * family.reach[axis]
-    steps = [model.read(_changed(model, inputs, family.change(size * direction))) for size in sizes]
+    steps = [model.read(Settled(_changed(model, inputs, family.change(size * direction)))) for size in sizes]
 
     poses = [step.pose[..., axis] for step in steps]
     unchanged = poses[len(sizes) // 2]

@@ -38,7 +38,8 @@ from ..core.estimator import all_or_nothing
 from ..core.files import PathLike
 from ..core.randomness import Randomness, Seed
 from ..core.validation import check_choice, check_count, check_number
-from ..data.images import Images, ImageSource, as_images
+from ..data.collection import Images, Settled
+from ..data.images import ImageSource, as_images
 from ..layers import Inspectable, LayerReader, NamedLayers, Poses
 
 # %% ../../nbs/capsules/50_estimator.ipynb #0aada4d7
@@ -63,7 +64,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         n_iter: int = 40,  # Epochs
         batch_size: int = 100,  # Images in a batch
         border: str = "zeros",  # What a change brings into view: zeros, border or reflection
-        grey: bool = False,  # Drop colour. Grey arrays give a grey model anyway
+        grey: bool = False,  # Drop colour. Grey images give a grey model anyway
         max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
         random_state: Seed = None,  # The same seed gives the same model
         device: Device = None,  # None is the best available
@@ -131,9 +132,9 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         images: ImageSource,
         change: Values,  # One for each image, or one for all; for translation, (right, down) in pixels
     ) -> Array:
-        "The images as the capsules would draw them after the change: floats from 0 to 1, laid out as given."
+        "The images as the capsules would draw them after the change: floats from 0 to 1, or counts, laid out as given."
         presence, pose = self.read(images)
-        return laid_out(self.draw(presence, self._move(pose, change)), images)
+        return laid_out(self.draw(presence, self._move(pose, change)), images, self.scale_)
 
     def estimate(self, before: ImageSource, after: ImageSource) -> Array:
         "The change from each image to its partner: the capsules' own changes of pose, weighted by presence."
@@ -155,7 +156,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
             moved = self._move(pose, estimate_change(self.family, first, second))
         else:
             moved = move_separately(self.family, pose, first.pose, second.pose)
-        return laid_out(self.draw(presence, moved), other)
+        return laid_out(self.draw(presence, moved), other, self.scale_)
 
     # For the rest of the library, which works in tensors on the model's device.
 
@@ -191,13 +192,13 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
     def named_layers(self) -> NamedLayers:
         "`presence`: each capsule's presence. The poses follow the model's own transformation."
         check_is_fitted(self)
-        readers: dict[str, LayerReader] = {"presence": lambda images: self.read(images.clamp(0, 1)).presence}
-        poses = Poses(lambda images: self.read(images.clamp(0, 1)).pose, self.family)
+        readers: dict[str, LayerReader] = {"presence": lambda images: self.read(Settled(images)).presence}
+        poses = Poses(lambda images: self.read(Settled(images)).pose, self.family)
         return NamedLayers(readers, pick_device(self.device), self.form, self.border, poses)
 
     def _rows(self, images: ImageSource) -> Tensor:
         check_is_fitted(self)
-        collection = as_images(images, self.image_shape_[0])
+        collection = as_images(images, self.form.source_channels)
         return collect(self.stream(collection), len(collection))
 
     def _move(self, pose: Tensor, change: Values) -> Tensor:

@@ -20,8 +20,11 @@ from ..core.devices import pick_device
 from ..core.randomness import Randomness
 from ..core.training import Learner
 from ..core.validation import check_choice, check_count
+from ..data.axes import channel_axis
+from ..data.collection import MixedSizes
 from ..data.form import ImageForm
-from ..data.images import ImageSource, MixedSizes, as_images
+from ..data.images import ImageSource, as_images, resolve
+from ..data.scale import PixelScale
 from ..ops.transforms import Transformation, transformation
 
 # %% ../../nbs/capsules/20_pairs.ipynb #465e3f24
@@ -71,6 +74,7 @@ class PairLearner(Learner):
     border: str
     grey: bool
     max_side: int | None
+    scale_: PixelScale | None = None  # None in a model of format 1
 
     @property
     def family(self) -> Transformation:
@@ -81,7 +85,9 @@ class PairLearner(Learner):
     def form(self) -> ImageForm:
         "The pictures that the fitted model takes."
         channels, height, width = self.image_shape_
-        return ImageForm(channels, self.max_side_, size=(height, width), crop=self.squared_)
+        return ImageForm(
+            channels, self.max_side_, size=(height, width), crop=self.squared_, scale=self.scale_, clip=True
+        )
 
     @property
     def frame_form(self) -> ImageForm:
@@ -100,11 +106,12 @@ class PairLearner(Learner):
 
     def _training_images(self, X: ImageSource) -> Tensor:
         "All of them in one tensor, whose shape becomes the model's."
-        images = as_images(X)
+        images = as_images(resolve(X, training=True))
         device = pick_device(self.device)
         channels = 1 if self.grey else images.channels
         self.max_side_ = self.max_side or (None if images.is_array else 64)
-        form = ImageForm(channels, self.max_side_)
+        self.scale_ = images.learn_scale(self.max_side_)
+        form = ImageForm(channels, self.max_side_, scale=self.scale_, clip=True)
         try:
             data = images.stack(form, device)
             self.squared_ = False
@@ -118,14 +125,17 @@ class PairLearner(Learner):
 # %% ../../nbs/capsules/20_pairs.ipynb #894bc430
 def sample_of(model: PairLearner, images: ImageSource, most: int | None = None) -> Tensor:
     "The images, or up to `most` evenly spread, as the model sees them: (n, channels, height, width)."
-    return as_images(images, model.form.channels).stack(model.form, pick_device(model.device), most)
+    return as_images(images, model.form.source_channels).stack(model.form, pick_device(model.device), most)
 
 
-def laid_out(pixels: Tensor, given: object) -> Array:
-    "Images, (n, channels, height, width), in the layout and type of those that were given."
+def laid_out(pixels: Tensor, given: object, scale: PixelScale | None = None) -> Array:
+    "A model's pictures, (n, channels, height, width), on its data's scale and laid out as those that were given."
+    if scale is not None:
+        pixels = scale.restore(pixels)
     shape: Sequence[int] = getattr(given, "shape", [])
     had_channels = len(shape) == 4
-    if had_channels and shape[1] in (1, 3):
+    channels = scale.channels if scale else None
+    if had_channels and channel_axis(shape, channels) == 1:
         return like(pixels, given)
     if not had_channels and pixels.shape[1] == 1:
         return like(pixels[:, 0], given)

@@ -6,6 +6,7 @@
 __all__ = ['ImageClassifier']
 
 # %% ../../nbs/classifier/40_estimator.ipynb #5167f8c6
+import copy
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -19,14 +20,34 @@ from .svm import LinearSVM
 from ..core.arrays import Values, as_numpy
 from ..core.batches import collect, with_progress
 from ..core.devices import pick_device
-from ..core.estimator import Model, all_or_nothing, is_fitted
-from ..data.images import Images, ImageSource, as_images
+from ..core.estimator import Model, all_or_nothing, clone_keeping_fitted, is_fitted
+from ..data.collection import Images, Resized, usual_areas
+from ..data.images import ImageSource, as_images, resolve
 from ..features.estimator import PatchFeatures
 from ..layers import Inspectable, NamedLayers
 
 # %% ../../nbs/classifier/40_estimator.ipynb #ddfddb76
+def _own_features(features: PatchFeatures, source: ImageSource, images: Images) -> PatchFeatures:
+    "Fitted features that nothing done later to the user's can change."
+    if not is_fitted(features):
+        fresh: PatchFeatures = clone(features)
+        return fresh.fit(source)
+    if (
+        features.scale_ is None
+        and not images.is_eight_bit
+        and images.learn_scale(features.max_side).is_counts
+    ):
+        raise ValueError(
+            "these features were learned from ordinary pictures, but the images are on a scale of their own; "
+            "learn features from such images"
+        )
+    return copy.deepcopy(features)
+
+
 class ImageClassifier(ClassifierMixin, Inspectable, Model):
     "Images in, labels out."
+
+    areas_: tuple[int, int] | None = None  # The fewest and most pixels that it learned at; None in format 1
 
     def __init__(
         self,
@@ -38,7 +59,12 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         self.svm = svm
         self.flips = flips
 
-    def fit(self, X: ImageSource, y: Values) -> Self:
+    def fit(
+        self,
+        X: ImageSource,
+        y: Values,
+        validation: tuple[ImageSource, Values] | None = None,  # Images and labels on which to choose C
+    ) -> Self:
         "Learn the labels `y` of the images `X`."
         labels = as_numpy(y)
         classes = np.unique(labels)
@@ -46,15 +72,22 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
             raise ValueError(f"a classifier needs at least two classes, but there is only {classes.tolist()}")
         features = self.features or PatchFeatures()
         svm = self.svm or LinearSVM(device=features.device, verbose=features.verbose)
+        source = resolve(X, training=True)
+        images = as_images(source, features.form.source_channels if is_fitted(features) else None)
+        if len(labels) != len(images):
+            raise ValueError(f"there are {len(labels):,} labels for {len(images):,} images")
         with all_or_nothing(self):
-            self.features_: PatchFeatures = features if is_fitted(features) else clone(features).fit(X)
-            x = self.features_.extract(X, pick_device(features.device), mirrored=self.flips)
+            self.features_: PatchFeatures = _own_features(features, source, images)
+            self.areas_ = usual_areas(images, self.features_.form)
+            device = pick_device(features.device)
+            held = None
+            if validation is not None:
+                unseen = self._images(validation[0])
+                held = collect(self._rows(unseen), len(unseen), device), validation[1]
+            x = self.features_.extract(self._images(images), device, mirrored=self.flips)
+            image_of_row = np.arange(len(x)) // 2 if self.flips else None
             self.svm_: LinearSVM = clone(svm).set_params(copy=False)
-            if self.flips:
-                image_of_row = np.arange(len(x)) // 2
-                self.svm_.fit(x, labels.repeat(2), groups=image_of_row)
-            else:
-                self.svm_.fit(x, labels)
+            self.svm_.fit(x, labels.repeat(2) if self.flips else labels, image_of_row, validation=held)
             self.classes_ = self.svm_.classes_
         return self
 
@@ -66,7 +99,7 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
     def predict_with(self, svms: Sequence[LinearSVM], X: ImageSource) -> list[np.ndarray]:
         "The labels from each of several SVMs that were trained on `features_`. The images are encoded once."
         check_is_fitted(self)
-        images = as_images(X, self.features_.form.channels)
+        images = self._images(X)
         batches = with_progress(self._rows(images), len(images), "labelling", self.features_.verbose)
         choices = (torch.stack([svm.class_indices(x) for svm in svms], 1) for x in batches)
         indices = as_numpy(collect(choices, len(images)))  # (images, svms)
@@ -76,6 +109,14 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         "Those of its features."
         check_is_fitted(self)
         return self.features_.named_layers()
+
+    def __sklearn_clone__(self) -> Self:
+        return clone_keeping_fitted(self, "features")
+
+    def _images(self, X: ImageSource) -> Images:
+        "The images, at the size that the classifier learned at."
+        images = as_images(X, self.features_.form.source_channels)
+        return Resized(images, self.areas_) if self.areas_ else images
 
     def _rows(self, images: Images) -> Iterator[Tensor]:
         "A row for each image. The SVM is linear, so to average two rows is to average their scores."

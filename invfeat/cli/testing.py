@@ -21,7 +21,7 @@ from PIL import Image
 from sklearn.datasets import load_digits, load_sample_image
 
 from . import main
-from ..data.image_files import Pixels
+from ..data.stored import Pixels
 
 # %% ../../nbs/cli/15_testing.ipynb #47d623a5
 def _digits() -> tuple[Pixels, np.ndarray]:

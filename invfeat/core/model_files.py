@@ -18,7 +18,7 @@ from .files import PathLike, atomic_write
 from .packing import Storable, Tensors, digest, pack, unpack
 
 # %% ../../nbs/core/60_model_files.ipynb #89c6ee4b
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_model(path: PathLike, model: Storable, half: bool = False) -> None:
@@ -61,5 +61,5 @@ def read_model(path: PathLike, device: Device = None) -> Any:
 def _check_format(path: PathLike, metadata: dict[str, str]) -> None:
     if metadata.get("format") != "invfeat":
         raise ValueError(f"{path} is a safetensors file, but not an invfeat model")
-    if metadata.get("version") != str(FORMAT_VERSION):
+    if metadata.get("version") not in [str(version) for version in range(1, FORMAT_VERSION + 1)]:
         raise ValueError(f"{path} has format version {metadata.get('version')}; upgrade invfeat to read it")

@@ -73,7 +73,7 @@ def as_rows(estimator: BaseEstimator, X: Values, reset: bool) -> Tensor:
     return X.detach().to(torch.promote_types(X.dtype, torch.float32))
 
 # %% ../../nbs/core/20_validation.ipynb #95cf616f
-def some_of(items: Sequence[object], most: int = 5) -> str:
+def some_of(items: Sequence[object], most: int = 5, separator: str = ", ") -> str:
     "The first few items, and how many more there are."
-    listed = ", ".join(map(str, items[:most]))
+    listed = separator.join(map(str, items[:most]))
     return listed if len(items) <= most else f"{listed} and {len(items) - most:,} more"

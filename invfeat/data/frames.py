@@ -17,9 +17,10 @@ from torch import Tensor
 from ..core.arrays import Array
 from ..core.devices import CPU
 from ..core.files import PathLike
-from .datasets import load_dataset
+from .file_checks import pages_of
 from .form import ImageForm
-from .images import Picture, as_images, video_files
+from .images import as_images, resolve, video_files
+from .readers import Picture
 from .video import read_frames
 
 # %% ../../nbs/data/60_frames.ipynb #03241dd8
@@ -30,27 +31,31 @@ def frames_of(source: FrameSource) -> Iterator[Picture]:
     "The frames of a video or GIF, a folder of pictures in name order, an array, or any iterable."
     frames: Iterable[Picture]
     if isinstance(source, str | os.PathLike):
-        frames = load_dataset(source, need_motion=Path(source).expanduser().is_file()).x_train
+        frames = resolve(source, need_motion=Path(source).expanduser().is_file())
     else:
         frames = source
     clips = video_files(frames, need_motion=True)
     if clips:
         return (frame for clip in clips for frame in read_frames(clip))
+    if isinstance(frames, list):  # a TIFF stack is a clip too
+        return (
+            page for frame in frames for page in (pages_of(frame) if isinstance(frame, Path) else [frame])
+        )
     return iter(frames)
 
 
 def as_frame(
     frame: Picture,
-    form: ImageForm | None = None,  # None keeps its size, and its colour or greyness
+    form: ImageForm | None = None,  # None keeps its size, and shows it in grey or colour as a viewer would
     device: torch.device = CPU,
 ) -> Tensor:
     "One picture as (1, channels, height, width)."
-    images = as_images([frame])
-    return next(images.batches(form or ImageForm(images.channels), device))
+    images = as_images([frame], form.source_channels if form else None)
+    return images.first(form or ImageForm(1 if images.channels == 1 else 3), device)
 
 
 def clip_batches(clip: FrameSource, form: ImageForm) -> Iterator[Tensor]:
     "All of a clip's frames, in runs, on the CPU."
     if isinstance(clip, np.ndarray | Tensor):  # an array need not be taken apart
-        return as_images(clip).batches(form, CPU)
+        return as_images(clip, form.source_channels).batches(form, CPU)
     return (as_frame(frame, form) for frame in frames_of(clip))

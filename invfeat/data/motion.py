@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from ..core.files import PathLike
 from ..core.validation import check_count, some_of
-from .image_files import Pixels
+from .stored import Pixels
 from .video import read_frames
 
 # %% ../../nbs/data/25_motion.ipynb #83511903
@@ -117,12 +117,12 @@ def _moving_patches(
 class MotionSample:
     "Sequences of patches, and where each came from."
 
-    patches: Pixels  # (n, frames, size, size, 3)
+    patches: Pixels  # (n, frames, size, size, channels)
     origins: np.ndarray  # (n, 4): clip, first frame, and the row and column of the top left corner
 
 
 def sample_motion(
-    clips: Sequence[PathLike | Iterable[Pixels]],  # Video files, or uint8 (height, width, 3) frames
+    clips: Sequence[PathLike | Iterable[Pixels]],  # Video files, or uint8 (height, width, channels) frames
     size: int = 8,  # Side of a patch
     n_sequences: int = 10_000,  # The most to return
     max_side: int | None = 128,  # Files' frames are reduced to this first

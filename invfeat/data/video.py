@@ -17,7 +17,7 @@ import numpy as np
 
 from ..core.files import PathLike, atomic_write
 from ..core.validation import check_choice
-from .image_files import MAX_PIXELS, Pixels
+from .stored import MAX_PIXELS, Pixels
 from ..ops.pixels import shrunk_size
 
 # %% ../../nbs/data/20_video.ipynb #fb0f1f52

@@ -27,7 +27,7 @@ from torch import Tensor
 from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import Array, as_numpy, as_tensor
 from ..data.frames import FrameSource
-from ..data.image_files import Pixels
+from ..data.stored import Pixels
 from ..data.video import read_frames, write_video
 from .data import clips_of, grey_images
 from .runner import Cell, Record, Runner

@@ -70,14 +70,15 @@ class Tiling(NamedTuple):
 
 
 def matrix_tiling(code: PatchCode, images: Tensor, layout: Layout) -> Tiling:
-    "Tiles of whole rows, with all the filters in one group."
+    "Tiles of whole rows, unless a row is very long, with all the filters in one group."
 
     def encode(tile: Tensor) -> list[list[Tensor]]:
         return [code.parts(layout.patches(tile).flatten(1, 2))]
 
     tile_values = 2**19 * min(8, torch.get_num_threads()) if images.is_cpu else 2**27
+    patches = max(1, tile_values // max(code.weight.shape))
     _, across = layout.positions(images)
-    return Tiling(encode, tile_values // max(code.weight.shape), across)
+    return Tiling(encode, patches, _even_part(across, patches))
 
 # %% ../../nbs/features/40_encoders.ipynb #d768db0c
 def _even_part(length: int, most: int) -> int:
@@ -192,8 +193,11 @@ class PatchEncoder(nn.Module):
         self.power = power
         self.fused = fused
         self.width = pool * pool * code.width
+        self.rescale: Callable[[Tensor], Tensor] | None = None  # For images that are not from 0 to 1
 
     def forward(self, images: Tensor) -> Tensor:
+        if self.rescale:
+            images = self.rescale(images)
         # With the channels last in memory, each row of a patch is one run.
         images = images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
         job = (self.code, images, self.layout)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_FEATURES', 'PatchFeatures']
 
-# %% ../../nbs/features/50_estimator.ipynb #a2e6f0a2
+# %% ../../nbs/features/50_estimator.ipynb #df15885f
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -22,8 +22,10 @@ from ..core.estimator import Model, all_or_nothing
 from ..core.files import PathLike
 from ..core.randomness import Seed
 from ..core.validation import check_choice, check_count, check_number
+from ..data.collection import Images
 from ..data.form import ImageForm
-from ..data.images import Images, ImageSource, as_images, resolve
+from ..data.images import ImageSource, as_images, resolve
+from ..data.scale import PixelScale
 from .codes import ENCODERS, PatchCode, check_threshold, code_width
 from invfeat.features.dictionaries import (
     Dictionary,
@@ -39,7 +41,7 @@ from invfeat.features.dictionaries import (
     read_filters,
 )
 from .encoders import EncoderSettings, PatchEncoder, encode_batches, encoder_settings
-from .sampling import PatchSource, Sampling, sample_patches
+from .sampling import PatchSource, Sample, Sampling, sample_patches
 from .whitening import BLUR_WHEN, filters_to_apply, whiten_patches
 from ..layers import Inspectable, NamedLayers
 from ..rbm.estimator import RBM
@@ -50,6 +52,8 @@ MAX_FEATURES = 2_000_000
 
 class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Model):
     "Features of whole images, from filters learned on their patches."
+
+    scale_: PixelScale | None = None  # None in a model of format 1
 
     def __init__(
         self,
@@ -68,7 +72,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         pool_sigma: float | None = None,  # 0 for hard edges; None is 0.4 for the soft encoder, else 0
         pool_neighbours: float = 0.0,  # Sigma of the pooling over a topographic RBM's grid; 0 for none
         power: float | None = None,  # Exponent after pooling; None is 1 for the sigmoid, else 0.5
-        grey: bool = False,  # Drop colour. Grey arrays give a grey model anyway
+        grey: bool = False,  # Drop colour. Grey images give a grey model anyway
         max_side: int | None = 128,  # The working size: larger images are reduced to it. None keeps them
         per_window: int = 16,  # From video, the most positions to take from five frames
         random_state: Seed = None,  # Also seeds a dictionary that has none; None takes the dictionary's
@@ -111,7 +115,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         pass_down(dictionary, seed, self.device, self.fused, self.verbose)
         in_time = needs_motion(dictionary)
         with all_or_nothing(self), torch.no_grad():
-            patches = self.sample(resolve(X, in_time), in_time, seed)
+            patches, self.scale_ = self.sample(resolve(X, in_time, training=True), in_time, seed)
             self.patch_shape_ = tuple(patches.shape[-3:])
             noise = self._encoder_settings().noise
             self.whitener_, whitened = whiten_patches(
@@ -121,8 +125,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
             self.dictionary_ = dictionary
         return self
 
-    def sample(self, source: PatchSource, in_time: bool = False, seed: int = 0) -> Tensor:
-        "Training patches, (n, size, size, channels), or with an axis of frames after n if they are from video."
+    def sample(self, source: PatchSource, in_time: bool = False, seed: int = 0) -> Sample:
+        "Training patches, and the scale that they were brought from."
         sampling = Sampling(
             size=self.patch_size,
             count=self.n_patches,
@@ -148,7 +152,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     ) -> Tensor:
         "`transform`, as a tensor."
         check_is_fitted(self)
-        images = as_images(X, self.form.channels)
+        images = as_images(X, self.form.source_channels)
         rows = 2 * len(images) if mirrored else len(images)
         batches = with_progress(self.stream(images, mirrored=mirrored), rows, "extracting", self.verbose)
         advice = "use fewer images or filters, or `invfeat extract`, which writes to disk"
@@ -158,7 +162,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         self, images: Images, indices: Sequence[int] | None = None, mirrored: bool = False
     ) -> Iterator[Tensor]:
         "`extract`, a batch at a time and on the model's device, for more images than memory holds."
-        encoder = self.module_
+        encoder = self._encoder()
         device = pick_device(self.device)
         # The kernel for Gaussian windows has yet to be checked on a GPU, so no job gets it by default.
         large = len(images) * encoder.code.width >= 2**21 and not encoder.layout.pool_sigma
@@ -167,9 +171,16 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         yield from encode_batches(encoder, images.batches(self.form, device, indices, pixels), mirrored)
 
     @property
-    @torch.no_grad()
     def module_(self) -> PatchEncoder:
-        "`transform` as a new torch module, for images at their working size. It follows `set_params`."
+        "`transform` as a new torch module, for float images at their working size. It follows `set_params`."
+        encoder = self._encoder()
+        if self.scale_ and self.scale_.is_stretched:
+            encoder.rescale = self.form.rescale
+        return encoder
+
+    @torch.no_grad()
+    def _encoder(self) -> PatchEncoder:
+        "The module for images that are already in the model's form."
         _check_settings(self, self.dictionary_)
         device = pick_device(self.device)
         learned = read_filters(self.dictionary_)
@@ -189,7 +200,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     def form(self) -> ImageForm:
         "The pictures that the fitted model takes."
         side, _, channels = self.patch_shape_
-        return ImageForm(channels, self.max_side, min_side=side)
+        return ImageForm(channels, self.max_side, min_side=side, scale=self.scale_)
 
     @property
     def filters_(self) -> np.ndarray:
@@ -204,7 +215,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     def named_layers(self) -> NamedLayers:
         "`hidden`: each code of the central patch; `pooled`: each output feature."
         check_is_fitted(self)
-        encoder = self.module_
+        encoder = self._encoder()
         return NamedLayers(
             {"hidden": encoder.central_code, "pooled": encoder}, pick_device(self.device), self.form
         )

@@ -18,8 +18,9 @@ from torch import Tensor
 from ..core.files import PathLike
 from ..core.packing import fingerprint
 from ..core.workers import is_leader
+from ..data.collection import Images
 from ..data.datasets import load_dataset
-from ..data.images import Images, as_images, video_files
+from ..data.images import as_images, video_files
 from ..data.labelled import ImageArray
 from ..data.tables import write_csv, write_matrix
 

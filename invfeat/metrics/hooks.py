@@ -52,7 +52,7 @@ def input_type(model: nn.Module) -> tuple[torch.device, torch.dtype]:
 
 
 def input_channels(model: nn.Module) -> int | None:
-    "1 or 3, if that is what the model's first convolution takes."
+    "1 or 3, if that is what the model's first convolution takes. Any other number is the images' own."
     for module in model.modules():
         if isinstance(module, nn.Conv2d):
             return module.in_channels if module.in_channels in (1, 3) else None

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from ..core.devices import CPU
+from ..data.collection import Images
 from ..data.form import ImageForm
-from ..data.images import Images
 from .stimuli import Stimuli, step_batches
 from ..ops.pixels import centre_crop, cover
 from ..ops.transforms import Transformation

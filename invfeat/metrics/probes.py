@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from ..data.form import ImageForm
+from ..data.scale import PixelScale
 from ..layers import Inspectable, NamedLayers
 from .hooks import Keep, Recorder, check_layers, input_channels, recording
 
@@ -48,7 +49,7 @@ class Probe:
 
     @property
     def channels(self) -> int | None:
-        "1 or 3, if that is known."
+        "How many the model takes, if that is known."
         return self.form.channels if self.form else None
 
     @property
@@ -59,7 +60,7 @@ class Probe:
 # %% ../../nbs/metrics/20_probes.ipynb #af62b687
 def _hooked_probe(recorder: Recorder) -> Probe:
     channels = input_channels(recorder.model)
-    form = None if channels is None else ImageForm(channels)
+    form = None if channels is None else ImageForm(channels, scale=PixelScale.of_type(channels))
     return Probe(recorder.read, recorder.device, form)
 
 

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from ..data.form import ImageForm
+from ..data.scale import PixelScale
 
 # %% ../../nbs/metrics/10_stimuli.ipynb #b68b8c74
 class Stimuli:
@@ -43,4 +44,5 @@ def reading_form(
     max_side: int | None = None,  # Larger images are reduced to this
 ) -> ImageForm:
     "The form in which to read images that will become stimuli."
-    return replace(form or ImageForm(channels), max_side=max_side, min_side=1, size=None)
+    known = form or ImageForm(channels, scale=PixelScale.of_type(channels))
+    return replace(known, max_side=max_side, min_side=1, size=None, clip=True)

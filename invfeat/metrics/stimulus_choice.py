@@ -13,8 +13,9 @@ import numpy as np
 from torch import Tensor
 
 from ..core.validation import check_choice, check_count
+from ..data.collection import Images
 from ..data.form import ImageForm
-from ..data.images import Images, ImageSource, as_images, resolve, video_files
+from ..data.images import ImageSource, as_images, resolve, video_files
 from ..data.motion import sample_motion
 from .changes import Change, Phase, changes_of
 from .patterns import Drawn, Gratings, Lines, PhaseGratings

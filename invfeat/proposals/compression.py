@@ -26,8 +26,8 @@ from ..core.files import PathLike, atomic_write
 from ..core.packing import fingerprint
 from ..core.validation import check_number
 from ..data.frames import FrameSource, as_frame, frames_of
-from ..data.image_files import Pixels
-from ..data.images import Picture
+from ..data.readers import Picture
+from ..data.stored import Pixels
 from .key_frames import as_pixels
 from .records import Decoder, Encoder, Kind
 

@@ -158,7 +158,7 @@ class GatedRBM(PairLearner):
         images = sample_of(self, other)
         check_analogy(len(mappings), len(images))
         drawn = apply_mappings(self.module_, self._regions, images, mappings.expand(len(images), -1, -1))
-        return laid_out(collect(drawn, len(images)), other)
+        return laid_out(collect(drawn, len(images)), other, self.scale_)
 
     @property
     def filters_(self) -> np.ndarray:

@@ -6,6 +6,7 @@
 __all__ = ['Clips', 'summarise', 'describe_clips', 'ClipHasher']
 
 # %% ../../nbs/proposals/40_hashing.ipynb #4bd0b88f
+import copy
 from collections.abc import Iterator, Sequence, Sized
 from typing import Self
 
@@ -18,9 +19,10 @@ from torch import Tensor
 from ..capsules.changes import votes
 from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import Array, as_numpy
-from ..core.estimator import Model, is_fitted
+from ..core.estimator import Model, clone_keeping_fitted, is_fitted
 from ..core.randomness import Seed, draw_seed
 from ..core.validation import check_choice, check_number
+from ..data.collection import Settled
 from ..data.form import ImageForm
 from ..data.frames import FrameSource, clip_batches
 from .binary_codes import Codes, learn_projection
@@ -58,7 +60,7 @@ def describe_clips(capsules: TransformingAutoencoder, clips: Clips) -> tuple[Ten
         raise ValueError("give a list of clips, or an array of them, with at least one in it")
     summaries: list[tuple[Tensor, Tensor]] = []
     for frames, lengths in _in_groups(clips, capsules.frame_form):
-        presences, poses = capsules.read(frames)
+        presences, poses = capsules.read(Settled(frames))
         poses = poses / poses.new_tensor(capsules.family.reach)
         summaries.extend(map(summarise, presences.split(lengths), poses.split(lengths)))
     contents, motions = zip(*summaries)
@@ -73,6 +75,8 @@ def _scale_to(share: float, variances: Tensor) -> Tensor:
 
 class ClipHasher(TransformerMixin, Model):
     "Binary codes that are near each other for clips in which like things move alike."
+
+    capsules_: TransformingAutoencoder | None = None  # None in a model of format 1
 
     def __init__(
         self,
@@ -94,11 +98,15 @@ class ClipHasher(TransformerMixin, Model):
         "Learn the projection."
         check_choice("n_bits", self.n_bits, range(8, 129, 8))
         check_number("motion", self.motion, least=0, most=1)
-        content, motion = self._describe(X)
+        if not isinstance(self.capsules, TransformingAutoencoder) or not is_fitted(self.capsules):
+            raise ValueError("ClipHasher needs a trained TransformingAutoencoder")
+        capsules = copy.deepcopy(self.capsules)  # so that refitting them later changes no code
+        content, motion = describe_clips(capsules, X)
         rows = torch.cat([content, motion], 1)
         mean = rows.mean(0)
         scale = torch.cat([_scale_to(1 - self.motion, content.var(0)), _scale_to(self.motion, motion.var(0))])
         projection = learn_projection((rows - mean) * scale, self.n_bits, draw_seed(self.random_state))
+        self.capsules_ = capsules
         self.mean_ = mean
         self.projection_ = scale[:, None] * projection
         return self
@@ -106,14 +114,11 @@ class ClipHasher(TransformerMixin, Model):
     def transform(self, X: Clips) -> Codes:
         "Each clip's code, eight bits to a byte. `nearest` searches them."
         check_is_fitted(self)
-        rows = torch.cat(self._describe(X), 1)
+        capsules = self.capsules_ or self.capsules
+        assert capsules is not None
+        rows = torch.cat(describe_clips(capsules, X), 1)
         bits = (rows - self.mean_) @ self.projection_ > 0
         return np.packbits(as_numpy(bits), axis=1)
 
     def __sklearn_clone__(self) -> Self:
-        return type(self)(**self.get_params(deep=False))  # a clone of the capsules would be untrained
-
-    def _describe(self, clips: Clips) -> tuple[Tensor, Tensor]:
-        if not isinstance(self.capsules, TransformingAutoencoder) or not is_fitted(self.capsules):
-            raise ValueError("ClipHasher needs a trained TransformingAutoencoder")
-        return describe_clips(self.capsules, clips)
+        return clone_keeping_fitted(self, "capsules")

@@ -17,7 +17,7 @@ from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import as_tensor
 from ..core.devices import pick_device
 from ..data.frames import as_frame
-from ..data.image_files import Pixels
+from ..data.stored import Pixels
 from ..ops.pixels import with_channels
 from ..ops.warping import warp
 

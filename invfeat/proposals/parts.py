@@ -6,6 +6,8 @@
 __all__ = ['windows_of', 'find_parts']
 
 # %% ../../nbs/proposals/45_parts.ipynb #c2f0676d
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -16,7 +18,7 @@ from ..core.batches import collect
 from ..core.devices import pick_device
 from ..core.randomness import Randomness
 from ..core.validation import check_count
-from ..data.form import ImageForm
+from ..data.collection import Settled
 from ..data.images import ImageSource, as_images
 from ..ops.patches import all_patches, random_patches
 
@@ -39,7 +41,7 @@ def _locate(
     side = capsules.image_shape_[1]
     height, width = image.shape[2:]
     windows = all_patches(image, side, stride)[0]
-    presence, pose = capsules.read(windows.flatten(0, 1).permute(0, 3, 1, 2))
+    presence, pose = capsules.read(Settled(windows.flatten(0, 1).permute(0, 3, 1, 2)))
     distance, best = torch.cdist(patterns, presence).min(1)
 
     across = windows.shape[1]
@@ -57,15 +59,17 @@ def find_parts(
 ) -> tuple[Array, Array]:
     "Each part's presence, (n, parts), and position, (n, parts, 2), as (right, down) from the image's centre."
     patterns, centred = capsules.read(examples)
-    channels, height, width = capsules.image_shape_
+    _, height, width = capsules.image_shape_
     if capsules.family.name != "translation" or height != width or len(patterns) < 2:
         raise ValueError(
             "finding parts needs capsules trained on shifts of square windows, and two parts or more"
         )
     check_count("stride", stride)
 
-    collection = as_images(images, channels)
-    batches = collection.batches(ImageForm(channels), pick_device(capsules.device))
+    collection = as_images(images, capsules.form.source_channels)
+    batches = collection.batches(
+        replace(capsules.form, max_side=None, size=None), pick_device(capsules.device)
+    )
     singly = (image for batch in batches for image in batch.split(1))
     found = collect(
         (_locate(capsules, patterns, centred, image, stride) for image in singly), len(collection)

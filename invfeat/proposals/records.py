@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 from ..capsules.estimator import TransformingAutoencoder
-from ..data.image_files import Pixels
+from ..data.stored import Pixels
 from .key_frames import KeyFrame, Numbers, rms_error
 
 # %% ../../nbs/proposals/27_records.ipynb #2337aaba

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from ..capsules.estimator import TransformingAutoencoder
 from ..capsules.pairs import sample_of
+from ..data.collection import Settled
 from ..data.images import ImageSource
 from ..ops.pixels import cover
 from ..ops.transforms import Combined, Transformation
@@ -79,7 +80,9 @@ class CapsuleView:
         image = self.images[self.which.value, None]
         change = family.change(image.new_tensor([[slider.value for slider in self.sliders]]))
         target = family(image, change, self.model.border).clamp(0, 1)
-        (presence, pose), (target_presence, target_pose) = self.model.read_pairs(image, target)
+        (presence, pose), (target_presence, target_pose) = self.model.read_pairs(
+            Settled(image), Settled(target)
+        )
         output = self.model.draw(presence, family.move(pose, change))
         for picture, batch in zip(self.pictures.values(), [image, target, output]):
             picture.value = png(batch[0].permute(1, 2, 0))

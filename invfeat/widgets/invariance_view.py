@@ -19,12 +19,12 @@ from torch.nn import functional
 from ..core.batches import evenly_spaced
 from ..core.devices import CPU
 from ..core.randomness import Randomness
-from ..data.form import ImageForm
 from ..data.images import ImageSource, as_images
 from ..layers import Inspectable
 from ..metrics.changes import changes_of
 from ..metrics.probes import Probe, probing
 from ..metrics.scores import RATE
+from ..metrics.stimuli import reading_form
 from ..ops.patches import random_patches
 from ..ops.pixels import cover
 from .layout import blank_picture, gallery, live_widget
@@ -47,7 +47,7 @@ def _pictures_for(probe: Probe, source: ImageSource | None, size: Sequence[int])
     if source is None:
         source = _photo_pieces(max(size))
     images = as_images(source, probe.channels)
-    form = ImageForm(probe.channels or images.channels, max_side=3 * max(size))
+    form = reading_form(probe.form, images.channels, 3 * max(size))
     indices = evenly_spaced(range(len(images)), _MOST_PICTURES)
     return torch.cat([cover(batch, size) for batch in images.batches(form, probe.device, indices)])
 

@@ -14,11 +14,14 @@ import numpy as np
 from PIL import Image
 
 from ..core.arrays import Values, as_numpy
+from ..plots.figures import as_colour
 
 # %% ../../nbs/widgets/90_sketches.ipynb #4f73bf90
 def png(picture: Values, width: int = 168) -> bytes:
     "A picture from 0 to 1, with any channels last, enlarged by a whole factor to about that width."
     values = np.atleast_3d(as_numpy(picture)).clip(0, 1)
+    if values.shape[2] > 1:
+        values = as_colour(values)
     pixels = np.rint(255 * values).astype(np.uint8)
     image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
     zoom = max(1, round(width / image.width))

@@ -28,10 +28,10 @@ _BATCHES_PER_TICK = 30
 
 def _whitened_patches(images: ImageSource | None) -> Tensor:
     "Grey patches, as shuffled rows."
-    source = load_sample_images().images if images is None else resolve(images)
+    source = load_sample_images().images if images is None else resolve(images, training=True)
     count = _SHARES * _BATCHES_PER_TICK * 100
     features = PatchFeatures(patch_size=_SIDE, n_patches=count, grey=True, max_side=640, device="cpu")
-    rows = features.sample(source).reshape(-1, _SIDE**2)
+    rows = features.sample(source).patches.reshape(-1, _SIDE**2)
     rows = rows[Randomness(CPU, 0).permutation(len(rows))]
     white: Tensor = Whitener.fit(rows, 1.0)(rows)
     return white
