@@ -544,6 +544,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'invfeat.data.folders._names': ('data/folders.html#_names', 'invfeat/data/folders.py'),
                                       'invfeat.data.folders._suffix': ('data/folders.html#_suffix', 'invfeat/data/folders.py'),
                                       'invfeat.data.folders._walk': ('data/folders.html#_walk', 'invfeat/data/folders.py'),
+                                      'invfeat.data.folders._with_pages': ('data/folders.html#_with_pages', 'invfeat/data/folders.py'),
                                       'invfeat.data.folders.is_video': ('data/folders.html#is_video', 'invfeat/data/folders.py'),
                                       'invfeat.data.folders.list_media': ('data/folders.html#list_media', 'invfeat/data/folders.py'),
                                       'invfeat.data.folders.natural_key': ('data/folders.html#natural_key', 'invfeat/data/folders.py')},

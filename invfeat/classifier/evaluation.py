@@ -20,8 +20,8 @@ from sklearn.metrics import confusion_matrix
 from .estimator import ImageClassifier
 from .svm import check_known
 from ..core.estimator import is_fitted
-from ..core.files import PathLike
 from ..core.validation import check_number
+from ..data.file_checks import check_files
 from ..data.images import ImageSource, video_files
 from ..data.labelled import Dataset, ImageArray, label_column, take
 
@@ -116,9 +116,10 @@ def _labelled_parts(data: Dataset) -> dict[str, _Part]:
     return parts
 
 
-def _files_in(parts: Iterable[_Part]) -> list[PathLike]:
+def _files_in(parts: Iterable[_Part]) -> list[str]:
     lists = [part.images for part in parts if isinstance(part.images, list)]
-    return [item for item in itertools.chain(*lists) if isinstance(item, str | os.PathLike)]
+    files = [os.fspath(item) for item in itertools.chain(*lists) if isinstance(item, str | os.PathLike)]
+    return list(dict.fromkeys(files))  # a stack once, not once a page
 
 # %% ../../nbs/classifier/50_evaluation.ipynb #e68d8a50
 def _folds_of(train: _Part, folds: np.ndarray | None) -> list[_Part]:
@@ -138,7 +139,7 @@ def _predict_each(
     classifier: ImageClassifier, folds: list[_Part], validation: _Part | None, test_images: ImageSource
 ) -> list[np.ndarray]:
     "Train on each fold in turn, and label the test images."
-    fitted = (classifier.fit(*fold) for fold in folds)
+    fitted = (classifier.fit(*fold, validation=validation) for fold in folds)
     if classifier.features is None or not is_fitted(classifier.features):
         return [each.predict(test_images) for each in fitted]
     svms = [each.svm_ for each in fitted]
@@ -160,9 +161,11 @@ def evaluate(
     chooses_C = classifier.svm is None or classifier.svm.C is None
     validation = parts["validation"] if len(parts) == 3 and chooses_C else None
     folds = _folds_of(train, data.folds)
+    check_files(_files_in(parts.values()))
 
     predictions = _predict_each(classifier, folds, validation, test.images)
     classes = np.unique(train.labels)
     confusions = [confusion_matrix(test.labels, predicted, labels=classes) for predicted in predictions]
     n_train = len(folds[0].labels)
-    return Evaluation(classifier, classes.tolist(), np.sum(confusions, 0), n_train, len(test.labels))
+    n_val = len(validation.labels) if validation else 0
+    return Evaluation(classifier, classes.tolist(), np.sum(confusions, 0), n_train, len(test.labels), n_val)

@@ -18,6 +18,7 @@ from torch import Tensor
 
 from ..core.arrays import Array, Values, as_numpy
 from ..core.files import PathLike
+from .file_checks import Page
 
 # %% ../../nbs/data/30_labelled.ipynb #012708d3
 def plain_labels(given: Values) -> np.ndarray:
@@ -54,7 +55,7 @@ def label_column(given: Values) -> np.ndarray:
     )
 
 # %% ../../nbs/data/30_labelled.ipynb #0dd89576
-ImageArray = Array | list[Path] | list[Path | Array]
+ImageArray = Array | list[Path] | list[Path | Page] | list[Path | Page | Array]
 Part = TypeVar("Part", ImageArray, ImageArray | None)
 
 

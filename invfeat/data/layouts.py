@@ -9,6 +9,7 @@ __all__ = ['part_named', 'read_layout']
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _labels(
     if not _filled(folder):
         return None
     if folder.loose:
-        strays = some_of([file.name for file in folder.loose])
+        strays = some_of(list(dict.fromkeys(Path(file).name for file in folder.loose)))
         raise _Unclear(
             f"{folder.path} has pictures beside its class folders: {strays}; move each into a class, or away"
         )
