@@ -85,6 +85,7 @@ def check(command, pattern, result_of):
 
     finish(start(command, out), 0)
     assert result_of(out) == result_of(unbroken)
+    assert not list(folder.rglob("*.lock"))
     print(f"invfeat {name} survives both", flush=True)
 
 
@@ -97,6 +98,32 @@ def check_full_disk():
     assert out.read_bytes() == OLD
     assert not list(FOLDER.glob(".*.partial"))
     print("a failed write is named, and loses nothing", flush=True)
+
+
+def check_second_job():
+    "While one job is stopped part way, a second for its output is refused."
+    out = FOLDER / "shared.npy"
+    first = start("extract cifar10 digits.npy", out)
+    while not progress(FOLDER, ".shared.npy.partial/*/[0-9]*") and first.poll() is None:
+        time.sleep(0.005)
+    first.send_signal(signal.SIGSTOP)
+    try:
+        assert "another job is writing" in finish(start("extract regular digits.npy", out), 1)
+    finally:
+        first.send_signal(signal.SIGCONT)
+    finish(first, 0)
+    assert out.read_bytes() == (FOLDER / "extract.unbroken").read_bytes()
+    print("a second job is refused, and the first is unharmed", flush=True)
+
+
+def check_closed_standard_error():
+    "Progress that nobody reads ends the command, as a closed pipe ends any other."
+    out = FOLDER / "unheard"
+    process = start("train digits.npy --hidden 64 --epochs 1", out)
+    process.stderr.close()
+    assert process.wait(timeout=300) > 0
+    assert not out.exists()
+    print("a closed pipe for progress is a failure", flush=True)
 
 
 def rbm_weights(path):
@@ -125,6 +152,8 @@ def check_all():
         for job in jobs:
             job.result()
     check_full_disk()
+    check_second_job()
+    check_closed_standard_error()
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ def logged_stream(self, images, indices):
 
 invfeat.PatchFeatures.stream = logged_stream
 features = invfeat.load(FOLDER / "model")
+digits = invfeat.load_dataset(FOLDER / "digits.npz").every_image()
 with team():
     Runner("cells", FOLDER).run([Cell(str(number), name_worker, {}) for number in range(4)])
-    extract_to_file(features, FOLDER / "digits.npz", FOLDER / "shared.npy")
+    extract_to_file(features, digits, FOLDER / "shared.npy")

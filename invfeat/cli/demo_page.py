@@ -18,7 +18,7 @@ from ..capsules.estimator import TransformingAutoencoder
 from ..classifier.estimator import ImageClassifier
 from ..classifier.evaluation import evaluate, hold_out
 from ..classifier.svm import LinearSVM
-from ..core.files import check_writable
+from .outputs import Output, check_outputs
 from ..data.labelled import Dataset
 from ..features.estimator import PatchFeatures
 from ..metrics.measure import invariance, plot_optimal_stimuli
@@ -93,7 +93,7 @@ def _capsules(digits: Dataset, figures: dict[str, float]) -> list[Block]:
 def run_demo(folder: Path) -> tuple[Path, dict[str, float]]:
     "Write the page, and return its path and its main figures."
     path = folder / "index.html"
-    check_writable(path)
+    check_outputs([Output(path, "report")])
     bundled = load_digits()
     digits = hold_out(bundled.images / 16, bundled.target, 0.5, seed=0)
     models = {"regular": _photo_features("regular"), "topographic": _photo_features("topo2d")}

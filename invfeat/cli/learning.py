@@ -6,36 +6,50 @@
 __all__ = ['train', 'capsules']
 
 # %% ../../nbs/cli/20_learning.ipynb #0d1abe8c
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .common import Outcome, Required, check_output, given
+from .common import Outcome, Required, given
 
 # %% ../../nbs/cli/20_learning.ipynb #9741db53
 if TYPE_CHECKING:
     from invfeat.capsules.estimator import TransformingAutoencoder
+    from invfeat.data.labelled import Dataset
     from invfeat.features.estimator import PatchFeatures
 
 # %% ../../nbs/cli/20_learning.ipynb #8f356c54
 def _fit_and_save(
-    model: "PatchFeatures | TransformingAutoencoder", data: str, out: str, resumable: bool = True
+    model: "PatchFeatures | TransformingAutoencoder", dataset: "Dataset", out: str, checkpoint: str | None
 ) -> None:
-    checkpoint = Path(f"{out}.checkpoint").expanduser()
-    try:
-        model.fit(data, checkpoint=checkpoint if resumable else None)
-    except FloatingPointError:
-        checkpoint.unlink(missing_ok=True)  # carrying on would only diverge again
-        raise
-    # Whoever loads the model should not get this command's progress bars.
-    model.verbose = 0
-    dictionary = getattr(model, "dictionary_", None)
-    if dictionary is not None and hasattr(dictionary, "verbose"):
-        dictionary.verbose = 0
-    model.save(out)
-    if resumable:
-        checkpoint.unlink(missing_ok=True)
+    from invfeat.core.files import locked
+
+    progress = Path(checkpoint).expanduser() if checkpoint else None
+    with locked(out):
+        try:
+            model.fit(dataset.x_train, checkpoint=progress)
+        except FloatingPointError:
+            if progress:
+                progress.unlink(missing_ok=True)  # carrying on would only diverge again
+            raise
+        # Whoever loads the model should not get this command's progress bars.
+        model.verbose = 0
+        dictionary = getattr(model, "dictionary_", None)
+        if dictionary is not None and hasattr(dictionary, "verbose"):
+            dictionary.verbose = 0
+        model.save(out)
+        if progress:
+            progress.unlink(missing_ok=True)
 
 # %% ../../nbs/cli/20_learning.ipynb #1a231243
+def _warn_of_unused(method: str, **options: object) -> None:
+    control = ["epochs", "sigma", "learning_rate"]
+    unused = {"regular": ["sigma"], "trace": ["sigma"], "kmeans": control, "random": control}
+    for name in unused.get(method, []):
+        if options[name]:
+            warnings.warn(f"--method {method} has no use for --{name.replace('_', '-')}", stacklevel=2)
+
+
 def train(
     data: str,  # Images or video to learn from; labels are not used
     out: Required,  # The model file to write
@@ -55,21 +69,23 @@ def train(
     mosaic: str | None = None,  # Also draw the filters, to this PNG file
     seed: int = 0,  # The same seed gives the same model
     device: str | None = None,  # cpu or cuda (default: the best available)
+    skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Learn features from unlabelled images or video."
     from sklearn.cluster import MiniBatchKMeans
 
+    from invfeat.cli.inputs import load_data
+    from invfeat.cli.outputs import Output
     from invfeat.core.files import atomic_write
     from invfeat.core.validation import check_choice
     from invfeat.features.dictionaries import RandomPatches
     from invfeat.features.estimator import PatchFeatures
     from invfeat.plots.figures import plot_filters
     from invfeat.rbm.estimator import RBM
-    from invfeat.rbm.methods import PAPER_SIGMA
+    from invfeat.rbm.methods import PAPER_SIGMA, SEQUENCE_METHODS
 
     check_choice("method", method, [*PAPER_SIGMA, "blur", "kmeans", "random"])
-    check_output(out, data)
-    check_output(mosaic, data, out)
+    _warn_of_unused(method, epochs=epochs, sigma=sigma, learning_rate=learning_rate)
     if hidden is None:
         hidden = 1331 if method == "topo3d" else 1600
     if method == "blur":
@@ -78,12 +94,13 @@ def train(
             blur = 1.5 if sigma is None else sigma
 
     controls = {"kmeans": MiniBatchKMeans, "random": RandomPatches}
-    if method in controls:
-        dictionary = controls[method](hidden)
-    else:
-        dictionary = RBM(
-            hidden, method=method, **given(n_iter=epochs, sigma=sigma, learning_rate=learning_rate)
-        )
+    rbm = RBM(
+        hidden,
+        method="regular" if method in controls else method,
+        **given(n_iter=epochs, sigma=sigma, learning_rate=learning_rate),
+    )
+    rbm.check_settings()
+    dictionary = controls[method](hidden) if method in controls else rbm
     settings = given(
         n_patches=patches,
         encoder=encoder,
@@ -94,14 +111,18 @@ def train(
         max_side=max_side,
     )
     features = PatchFeatures(dictionary, grey=grey, random_state=seed, device=device, verbose=1, **settings)
-    _fit_and_save(features, data, out, resumable=method not in controls)
+
+    checkpoint = None if method in controls else f"{out}.checkpoint"
+    outputs = [Output(out, "PatchFeatures"), Output(checkpoint, "RBM"), Output(mosaic, "picture")]
+    dataset, skipped = load_data(data, outputs, skip_bad=skip_bad, need_motion=method in SEQUENCE_METHODS)
+    _fit_and_save(features, dataset, out, checkpoint)
 
     if mosaic:
         with atomic_write(mosaic) as file:
             file.write(plot_filters(features.filters_, features.grid).png())
     width = features.module_.width
     text = f"{out}: {hidden:,} filters, {width:,} features an image"
-    return Outcome(text, {"model": out, "filters": hidden, "features": width})
+    return Outcome(text, {"model": out, "filters": hidden, "features": width, "skipped": skipped})
 
 # %% ../../nbs/cli/20_learning.ipynb #c4fdf496
 def capsules(
@@ -117,32 +138,35 @@ def capsules(
     report: str | None = None,  # Also write pictures and a diagnosis, to this HTML file
     seed: int = 0,  # The same seed gives the same model
     device: str | None = None,  # cpu or cuda (default: the best available)
+    skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Train a transforming auto-encoder."
     from invfeat.capsule_checks import diagnose, sections
     from invfeat.capsules.estimator import TransformingAutoencoder
     from invfeat.capsules.pairs import sample_of
-    from invfeat.data.datasets import load_dataset
+    from invfeat.cli.inputs import load_data
+    from invfeat.cli.outputs import Output
     from invfeat.plots.report import write_page
 
     if out is None:
         out = "capsules.safetensors"
         if Path(out).exists():
             raise ValueError(f"{out} exists; name the file to write with --out")
-    check_output(out, data)
-    check_output(report, data, out)
     limits = None if limit is None else [float(part) for part in limit.split("+")]
     settings = given(limit=limits, n_iter=epochs, max_side=max_side, learning_rate=learning_rate)
     model = TransformingAutoencoder(
         capsules, pose=pose, grey=grey, random_state=seed, device=device, verbose=1, **settings
     )
-    _fit_and_save(model, data, out)
+    checkpoint = f"{out}.checkpoint"
+    kind = "TransformingAutoencoder"
+    outputs = [Output(out, kind), Output(checkpoint, kind), Output(report, "report")]
+    dataset, skipped = load_data(data, outputs, skip_bad=skip_bad)
+    _fit_and_save(model, dataset, out, checkpoint)
 
-    dataset = load_dataset(data)
     split = "training" if dataset.x_test is None else "test"
     images = sample_of(model, dataset.x_train if dataset.x_test is None else dataset.x_test, 2000)
     diagnosis = diagnose(model, images)
     if report:
         write_page(report, "Capsules", sections(model, images))
     text = f"{out}, on {split} images:\n{diagnosis!r}"
-    return Outcome(text, {"model": out, "measured_on": split, **diagnosis.summary()})
+    return Outcome(text, {"model": out, "measured_on": split, **diagnosis.summary(), "skipped": skipped})

@@ -6,7 +6,9 @@
 __all__ = ['invariance']
 
 # %% ../../nbs/cli/50_measuring.ipynb #29be6898
-from .common import Outcome, check_output, load_features_or_capsules
+from pathlib import Path
+
+from .common import Outcome, load_features_or_capsules
 
 # %% ../../nbs/cli/50_measuring.ipynb #f655eb38
 def invariance(
@@ -18,17 +20,35 @@ def invariance(
     layers: str | None = None,  # hidden, pooled or presence; join several by commas
     out: str | None = None,  # Also write a report (.html), or every unit's figures (.json)
     device: str | None = None,  # cpu or cuda (default: the best available)
+    skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Score how invariant a model's units are."
+    from invfeat.cli.inputs import load_data
+    from invfeat.cli.outputs import Output, check_outputs
+    from invfeat.core.validation import check_number
+    from invfeat.data.images import ImageSource
     from invfeat.metrics import measure
+    from invfeat.metrics.stimulus_choice import PATTERNS
 
-    check_output(out, model, data)
+    if limit is not None:
+        check_number("limit", limit, above=0)
     loaded = load_features_or_capsules(model, device)
+    outputs = [Output(out, "report")]
+    stimuli: ImageSource | None = data
+    skipped: dict[str, str] = {}
+    if data is None or data in PATTERNS:
+        check_outputs(outputs, [model])
+    else:
+        dataset, skipped = load_data(data, outputs, model, skip_bad, need_motion=under == "time")
+        is_name = not Path(data).expanduser().exists()
+        stimuli = dataset.x_train if is_name else dataset.every_image()  # as in Python
     changes = under.split(",") if under and "," in under else under
     layer_names = layers.split(",") if layers else None
-    result = measure.invariance(loaded, data, changes, layer_names, limit=limit, max_images=images, verbose=1)
+    result = measure.invariance(
+        loaded, stimuli, changes, layer_names, limit=limit, max_images=images, verbose=1
+    )
     if out and out.lower().endswith(".json"):
         result.to_json(out)
     elif out:
         result.to_html(out)
-    return Outcome(repr(result), result.to_dict(per_unit=False))
+    return Outcome(repr(result), result.to_dict(per_unit=False) | {"skipped": skipped})

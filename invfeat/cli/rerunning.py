@@ -39,8 +39,9 @@ def reproduce(
     device: str | None = None,  # cpu or cuda (default: the best available)
 ) -> Outcome:
     "Run one of the experiments."
+    from invfeat.cli.outputs import Output, check_outputs
     from invfeat.core.validation import check_choice
-    from invfeat.core.workers import team
+    from invfeat.core.workers import locked_by_team, team
     from invfeat.experiments.catalogue import EXPERIMENTS
     from invfeat.experiments.runner import Runner
 
@@ -48,8 +49,11 @@ def reproduce(
         about = {name: function.__doc__ for name, function in EXPERIMENTS.items()}
         return Outcome("\n".join(f"{name:16}{text}" for name, text in about.items()), about)
     check_choice("the experiment", experiment, EXPERIMENTS)
-    with team():
-        runner = Runner(experiment, Path(out).expanduser(), device, jobs, video, reduced, verbose=1)
+    folder = Path(out).expanduser()
+    check_outputs([Output(folder / f"{experiment}.json", "table")])
+    # Experiments use each other's results, so the lock is on the whole folder.
+    with team(), locked_by_team(folder / "experiments"):
+        runner = Runner(experiment, folder, device, jobs, video, reduced, verbose=1)
         EXPERIMENTS[experiment](runner)
     results = {name: record["result"] for name, record in runner.records.items()}
     lines = [f"{name}: {_numbers_in(result)}" for name, result in results.items()]

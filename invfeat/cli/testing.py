@@ -62,9 +62,13 @@ class Scratch:
         if cause not in message or "\n" in message:
             raise AssertionError(f"`{command}` was refused with {message!r}")
 
+    def contents(self) -> dict[Path, bytes]:
+        "Every file here, to show that none has changed."
+        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
     def read_csv(self, name: str) -> list[dict[str, str]]:
         "A table's rows."
-        with (self / name).open(encoding="utf-8-sig") as file:
+        with (self / name).open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             return list(csv.DictReader(file))
 
     def write_digit_files(self, name: str, classes: Sequence[str] = "0123456789") -> None:

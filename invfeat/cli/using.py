@@ -5,33 +5,32 @@
 # %% auto #0
 __all__ = ['extract', 'classify', 'predict']
 
-# %% ../../nbs/cli/30_using.ipynb #9aa839c0
-from invfeat.cli.common import (
-    Outcome,
-    Required,
-    check_output,
-    load_classifier,
-    load_features,
-    load_features_or_capsules,
-)
+# %% ../../nbs/cli/30_using.ipynb #920e8e15
+from .common import Outcome, Required, load_classifier, load_features, load_features_or_capsules
 
 # %% ../../nbs/cli/30_using.ipynb #8ef78a71
 def extract(
     model: str,  # From `invfeat train` or `invfeat capsules`
-    data: str,  # Images, or video for every frame; a data set gives its training rows, then its test rows
+    data: str,  # Images, or video for every frame; a data set gives its training, validation and test rows
     out: Required,  # The .npy file to write; NAME.rows.csv beside it says which row is which
     device: str | None = None,  # cpu or cuda (default: the best available)
+    skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Write a row of features for each image."
+    from invfeat.cli.inputs import load_data
+    from invfeat.cli.outputs import Output
     from invfeat.core.workers import team
-    from invfeat.features.extraction import extract_to_file
+    from invfeat.features.extraction import extract_to_file, index_path
 
-    check_output(out, model, data)
+    index = index_path(out)
     with team():
         loaded = load_features_or_capsules(model, device)
-        (rows, width), index = extract_to_file(loaded, data, out, verbose=1)
+        dataset, skipped = load_data(data, [Output(out, "matrix"), Output(index, "table")], model, skip_bad)
+        rows, width = extract_to_file(loaded, dataset.every_image(), out, verbose=1)
     text = f"{out}: {rows:,} rows of {width:,} features; {index} names them"
-    return Outcome(text, {"out": out, "rows": rows, "features": width, "index": str(index)})
+    return Outcome(
+        text, {"out": out, "rows": rows, "features": width, "index": str(index), "skipped": skipped}
+    )
 
 # %% ../../nbs/cli/30_using.ipynb #0d1c0dd6
 def classify(
@@ -39,32 +38,41 @@ def classify(
     data: str,  # A data set, an .npz with labels, or a folder with a subfolder for each class
     holdout: float = 0.2,  # Share of each class to test on, if the data has no test part
     flips: bool = False,  # Also train on mirror images
-    c: float | None = None,  # The SVM's C (default: chosen on held-out training images)
+    c: float
+    | None = None,  # The SVM's C (default: chosen on the validation part, or on held-out training images)
     save: str | None = None,  # Keep the classifier in this file, for `invfeat predict`
     report: str | None = None,  # Also write the result to this HTML file
     seed: int = 0,  # Which images are held out
     device: str | None = None,  # cpu or cuda (default: the best available)
+    skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Train a linear classifier on the features, and measure its accuracy."
     from invfeat.classifier.estimator import ImageClassifier
     from invfeat.classifier.evaluation import evaluate
     from invfeat.classifier.svm import LinearSVM
-    from invfeat.data.datasets import load_dataset
+    from invfeat.cli.inputs import load_data
+    from invfeat.cli.outputs import Output
+    from invfeat.core.validation import check_number
     from invfeat.plots.figures import plot_confusion
     from invfeat.plots.report import Table, write_page
 
-    check_output(save, model, data)
-    check_output(report, model, data, save)
+    check_number("the share to hold out", holdout, above=0, below=1)
+    if c is not None:
+        check_number("C", c, above=0, most=1e9)
     features = load_features(model, device).set_params(verbose=1)
+    outputs = [Output(save, "ImageClassifier"), Output(report, "report")]
+    dataset, skipped = load_data(data, outputs, model, skip_bad)
     svm = LinearSVM(c, random_state=seed, device=device, verbose=1)
     classifier = ImageClassifier(features, svm, flips)
-    result = evaluate(classifier, load_dataset(data), holdout, seed)
+    result = evaluate(classifier, dataset, holdout, seed)
 
     low, high = result.interval
     verdict = (
         f"Accuracy {result.accuracy:.2f}% (95% interval {low:.1f} to {high:.1f}), on {result.n_test:,} test "
         f"images after training on {result.n_train:,}."
     )
+    if result.n_val:
+        verdict += f" C was chosen on {result.n_val:,} validation images."
     counts = result.confusion.tolist()
     rows = [[name, *row] for name, row in zip(result.classes, counts)]
     confusion = Table(["true \\ predicted", *result.classes], rows)
@@ -78,10 +86,12 @@ def classify(
         "accuracy": result.accuracy,
         "interval": [low, high],
         "n_train": result.n_train,
+        "n_val": result.n_val,
         "n_test": result.n_test,
         "C": classifier.svm_.C_,
         "classes": result.classes,
         "confusion": counts,
+        "skipped": skipped,
     }
     return Outcome(f"{verdict}\n\n{confusion!r}", figures)
 
@@ -91,19 +101,24 @@ def predict(
     data: str,  # The images to label
     out: str | None = None,  # The CSV file to write (default: standard output)
     device: str | None = None,  # cpu or cuda (default: the best available)
+    skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Label new images."
-    from invfeat.data.tables import as_csv, write_csv
-    from invfeat.features.extraction import every_image
+    from invfeat.cli.inputs import load_data
+    from invfeat.cli.outputs import Output
+    from invfeat.data.images import as_images
+    from invfeat.data.tables import as_csv, path_cell, write_csv
 
-    check_output(out, model, data)
     classifier = load_classifier(model, device)
     classifier.features_.set_params(verbose=1)
-    images = every_image(data)
+    dataset, skipped = load_data(data, [Output(out, "table")], model, skip_bad)
+    images = as_images(dataset.every_image())
+    names = [images.name(index) for index in range(len(images))]
     labels = classifier.predict(images).tolist()
-    rows = [(images.name(index), label) for index, label in enumerate(labels)]
     header = ["file", "label"]
+    rows = zip(map(path_cell, names), labels)
     if out is None:
-        return Outcome(as_csv(header, rows).rstrip(), {"labels": dict(rows)})
+        table = as_csv(header, rows).removesuffix("\n")
+        return Outcome(table, {"labels": dict(zip(names, labels)), "skipped": skipped})
     write_csv(out, header, rows)
-    return Outcome(f"{out}: {len(rows):,} labels", {"out": out, "rows": len(rows)})
+    return Outcome(f"{out}: {len(labels):,} labels", {"out": out, "rows": len(labels), "skipped": skipped})

@@ -8,7 +8,7 @@ __all__ = ['compress', 'decompress']
 # %% ../../nbs/cli/40_video.ipynb #b46cd097
 from pathlib import Path
 
-from .common import Outcome, Required, check_output, load_capsules
+from .common import Outcome, Required, load_capsules
 
 # %% ../../nbs/cli/40_video.ipynb #34940c05
 def compress(
@@ -19,11 +19,13 @@ def compress(
     device: str | None = None,  # cpu or cuda (default: the best available)
 ) -> Outcome:
     "Store a clip as key frames and changes of pose."
+    from invfeat.cli.inputs import load_guarded
+    from invfeat.cli.outputs import Output
     from invfeat.data.images import video_files
     from invfeat.data.video import frame_rate
     from invfeat.proposals import compression
 
-    check_output(out, model, data)
+    load_guarded(data, [Output(out, "compressed clip")], model)
     is_video = video_files([data], need_motion=True) and Path(data).expanduser().is_file()
     rate = frame_rate(data) if is_video else 25
     capsules = load_capsules(model, device)
@@ -43,10 +45,11 @@ def decompress(
     "Turn a compressed clip back into a video."
     from tqdm import tqdm
 
+    from invfeat.cli.outputs import Output, check_outputs
     from invfeat.data.video import write_video
     from invfeat.proposals import compression
 
-    check_output(out, model, data)
+    check_outputs([Output(out, "video")], [model, data])
     clip = compression.decompress(load_capsules(model, device), data)
     write_video(out, tqdm(clip, desc="decompressing", unit="frame", delay=0.5), clip.rate)
     return Outcome(f"{out}: {len(clip):,} frames", {"out": out, "frames": len(clip)})
