@@ -128,7 +128,7 @@ def _walk(
             entries.append(_walk(child, suffixes, left_out, ancestors))
         elif os.access(child, os.R_OK | os.X_OK):
             dotted = _walk(child, suffixes, [], ancestors)
-            if taken:
+            if taken and all(other.startswith(".") for other in folders):
                 left_out += dotted.files
             elif dotted.files:
                 entries.append(dotted)
