@@ -80,11 +80,18 @@ def _avi_chunk(file: BinaryIO) -> Chunk | None:
 
 
 def _mp4_chunk(file: BinaryIO) -> Chunk | None:
+    start = file.tell()
     head = file.read(16)
     length = int.from_bytes(head[:4])
     if length == 1:  # it needs 64 bits
         length = int.from_bytes(head[8:])
-    return Chunk(length) if length >= 8 and _FOUR_LETTERS.match(head[4:]) else None
+    if not _FOUR_LETTERS.match(head[4:]) or 0 < length < 8:
+        return None
+    # The index says whether fragments follow. If none do, it accounts for all the rest of the file.
+    is_whole_index = head[4:8] == b"moov" and b"mvex" not in file.read(min(length, 2**28))
+    if is_whole_index or length == 0:  # 0 stands for "to the end"
+        return Chunk(file.seek(0, os.SEEK_END) - start)
+    return Chunk(length)
 
 
 def _flv_chunk(file: BinaryIO) -> Chunk | None:

@@ -51,8 +51,7 @@ def open_video(path: PathLike) -> Iterator[tuple["InputContainer", "VideoStream"
 def _packets(path: PathLike, file: "InputContainer", video: "VideoStream") -> Iterator["Packet[VideoStream]"]:
     container = file.format.name.split(",")[0]
     read_chunk = CHUNK_READERS.get(container)
-    if container == "mov" and 0 < len(video.index_entries) <= video.frames:
-        read_chunk = None
+    if container == "mov" and len(video.index_entries):
         last = video.index_entries[-1]
         if last.pos + last.size > Path(file.name).stat().st_size:
             raise ValueError(f"{path} is truncated: its last frames are missing")
@@ -94,9 +93,14 @@ def decode(path: PathLike, file: "InputContainer", video: "VideoStream") -> Iter
     decoder.thread_type = "AUTO"
     decoder.options = {"flags": "+output_corrupt", "max_pixels": str(MAX_PIXELS)}
     count = 0
+    last_sent: deque[int | None] = deque(maxlen=2)
+    last_shown: deque[int | None] = deque(maxlen=32)
     packets = _complete(path, _packets(path, file, video))
     for packet in itertools.chain(packets, [None]):  # None asks for the frames that it still holds
+        if packet is not None and not packet.is_discard:
+            last_sent.append(packet.pts)
         for frame in video.decode(packet):
+            last_shown.append(frame.pts)
             if not frame.is_corrupt:
                 count += 1
                 yield frame
@@ -104,3 +108,6 @@ def decode(path: PathLike, file: "InputContainer", video: "VideoStream") -> Iter
                 raise ValueError(f"{path} is damaged after {count:,} frames")
     if not count:
         raise ValueError(f"{path} is truncated or damaged: none of its frames can be decoded")
+    # PyAV hides an error among the frames that were still held. Two packets may make only one frame.
+    if set(last_sent).isdisjoint(last_shown):
+        raise ValueError(f"{path} is damaged after {count:,} frames")
