@@ -8,7 +8,6 @@ __all__ = ['index_path', 'StreamingModel', 'extract_to_file']
 # %% ../../nbs/features/60_extraction.ipynb #afcaf855
 import hashlib
 import math
-import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -57,13 +56,13 @@ class StreamingModel(Protocol):
 def _job_digest(model: StreamingModel, source: ImageArray) -> str:
     total = hashlib.sha256(fingerprint(model).encode())
     for image in source:
-        if isinstance(image, str | os.PathLike):
-            status = Path(image).expanduser().stat()
-            total.update(ascii([str(image), status.st_size, status.st_mtime_ns, status.st_ctime_ns]).encode())
-        else:
+        if isinstance(image, np.ndarray | Tensor):
             pixels = as_numpy(image)
             total.update(ascii([pixels.dtype.str, pixels.shape]).encode())
             total.update(pixels.tobytes())
+        else:
+            status = Path(image).expanduser().stat()
+            total.update(ascii([str(image), status.st_size, status.st_mtime_ns, status.st_ctime_ns]).encode())
     return total.hexdigest()[:16]
 
 
