@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,10 @@ from timing import crops, labels_for, pan, race, rbm_products, report
 
 import invfeat
 from invfeat.capsule_checks import diagnose
+from invfeat.core.devices import CPU
+from invfeat.data.file_checks import forget_checks
+from invfeat.data.images import as_images
+from invfeat.data.scale import PixelScale
 from invfeat.ops.products import affine
 from invfeat.proposals.binary_codes import nearest
 from invfeat.proposals.parts import find_parts
@@ -174,6 +179,35 @@ def files():
         yield "The default capsule model's file", race(entrants)
 
 
+def folder_reading():
+    "Listing, checking and reading a folder, as `transform` does, beside decoding its files and no more."
+    form = replace(invfeat.load("cifar10").form, scale=PixelScale())
+    for count, side in (21_600, 64), (200, 1000):
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = [Path(scratch, f"{index % 10}", f"{index}.jpg") for index in range(count)]
+            for path, image in zip(paths, crops(count, 64)):
+                path.parent.mkdir(exist_ok=True)
+                Image.fromarray(image).resize((side, side)).save(path, quality=90)
+
+            def read(checked_before, scratch=scratch):
+                if not checked_before:
+                    forget_checks()
+                for _ in as_images(scratch).batches(form, CPU):
+                    pass
+
+            def decode(paths=paths):
+                for path in paths:
+                    with Image.open(path) as image:
+                        np.asarray(image)
+
+            entrants = {
+                "invfeat, checking every file first": partial(read, False),
+                "invfeat, once checked": partial(read, True),
+                "Pillow's bare decoding": decode,
+            }
+            yield f"Read {count:,} JPEGs of {side}x{side}", race(entrants)
+
+
 def commands():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -209,4 +243,4 @@ def commands():
 
 
 if __name__ == "__main__":
-    report("speed-breadth", [extraction, rbm, classifiers, capsules, files, commands], sys.argv[1:])
+    report("speed-breadth", [extraction, rbm, classifiers, capsules, files, folder_reading, commands], sys.argv[1:])

@@ -6,6 +6,7 @@
 __all__ = ['RAW_SUFFIXES', 'naming', 'open_pictures', 'read_image']
 
 # %% ../../nbs/data/10_image_files.ipynb #278075bc
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from PIL import Image, UnidentifiedImageError
 from tifffile import TiffFile
 
 from ..core.files import PathLike
-from .everyday import from_file, pillow_formats
+from .everyday import from_file, from_pillow, pillow_formats
 from .stored import MAX_PIXELS, Pixels, Stored, check_size, for_viewing
 from .tiff import CAMERA_RAW, TiffPictures
 
@@ -23,6 +24,10 @@ RAW_SUFFIXES = frozenset(
     ".dng .cr2 .cr3 .crw .nef .nrw .arw .sr2 .srf .raf .orf .rw2 .rwl .pef .srw .3fr .iiq .x3f".split()
 )
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+# They log remarks on files that are read rightly. Without a handler, Python would print those.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -44,6 +49,7 @@ def naming(path: PathLike) -> Iterator[None]:
 def open_pictures(
     path: PathLike,
     at_least: int | None = None,  # Let a JPEG decode at a fraction of its size, down to sides this long
+    full_depth: bool = True,  # False leaves deep colour to Pillow, which keeps eight bits
 ) -> Iterator[TiffPictures | list[Stored]]:
     "The pictures in a file: one, or for a TIFF any number."
     real = Path(path).expanduser()
@@ -58,7 +64,7 @@ def open_pictures(
                 check_size(image.height, image.width)
                 if at_least:
                     image.draft(None, (at_least, at_least))
-                yield [from_file(image, file)]
+                yield [from_file(image, file) if full_depth else from_pillow(image)]
 
 # %% ../../nbs/data/10_image_files.ipynb #e8d7f400
 def read_image(
@@ -66,5 +72,5 @@ def read_image(
     at_least: int | None = None,  # Let a JPEG decode at a fraction of its size, down to sides this long
 ) -> Pixels:
     "The picture in a file: uint8, (height, width, 3), upright."
-    with open_pictures(path, at_least) as pictures:
+    with open_pictures(path, at_least, full_depth=False) as pictures:
         return for_viewing(pictures[0])

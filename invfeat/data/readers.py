@@ -128,7 +128,7 @@ def _read_file(path: PathLike, plain_jpeg_side: int, form: ImageForm) -> _Decode
         with open(os.path.expanduser(path), "rb", buffering=0) as file:  # noqa: PTH111, PTH123
             values = imagecodecs.jpeg8_decode(file.read())
         return _decoded(Stored(np.atleast_3d(values), 255), form)
-    with open_pictures(path, at_least) as pictures:
+    with open_pictures(path, at_least, full_depth=form.scale is not None) as pictures:
         return _decoded(pictures[0], form)
 
 

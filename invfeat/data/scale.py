@@ -158,5 +158,5 @@ def other_scale(scale: PixelScale, low: float, high: float, white: int) -> str:
     expected_high = max(scale.white) / scale.factor(white)
     return (
         f"these pixels run from {low:g} to {high:g}, but the model expects about {expected_low:g} to "
-        f"{expected_high:g}; give it data on the scale that it was trained on"
+        f"{expected_high:g} in this type; give it data on the scale that it was trained on"
     )

@@ -18,6 +18,7 @@ from invfeat.experiments import (
     rbm_tables,
     rbm_tuning,
     shipped,
+    storage_study,
 )
 from .runner import Runner
 
@@ -46,6 +47,7 @@ _ALL: list[Callable[[Runner], object]] = [
     clip_study.compression,
     clip_study.hashing,
     clip_study.streaming,
+    storage_study.storage,
     shipped.pretrained,
 ]
 EXPERIMENTS = {experiment.__name__: experiment for experiment in _ALL}
