@@ -42,7 +42,7 @@ readme: $(READY) quarto  ## Regenerate README.md from nbs/index.ipynb
 # Quarto loads jQuery from the web for any HTML output. Our tables need none, and the site must work offline.
 docs: $(READY) quarto  ## Build the site in _docs
 	$(BIN)/nbdev-docs
-	find _docs -name '*.html' -exec perl -0pi -e 's{<script (src="https://cdn|type="application/javascript">define).*?</script>}{}gs' {} +
+	find _docs -name '*.html' | xargs perl -0pi -e 's{<script (src="https://cdn|type="application/javascript">define).*?</script>}{}gs'
 
 # A forced OpenBLAS kernel would slow the peers.
 bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if there is one

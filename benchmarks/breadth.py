@@ -243,4 +243,8 @@ def commands():
 
 
 if __name__ == "__main__":
-    report("speed-breadth", [extraction, rbm, classifiers, capsules, files, folder_reading, commands], sys.argv[1:])
+    report(
+        "speed-breadth",
+        [extraction, rbm, classifiers, capsules, files, folder_reading, commands],
+        sys.argv[1:],
+    )

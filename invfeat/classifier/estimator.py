@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 import torch
 from sklearn.base import ClassifierMixin, clone
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
@@ -23,6 +24,7 @@ from ..core.devices import pick_device
 from ..core.estimator import Model, all_or_nothing, clone_keeping_fitted, is_fitted
 from ..data.collection import Images, Resized, usual_areas
 from ..data.images import ImageSource, as_images, resolve
+from ..data.labelled import label_column
 from ..features.estimator import PatchFeatures
 from ..layers import Inspectable, NamedLayers
 
@@ -66,7 +68,7 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         validation: tuple[ImageSource, Values] | None = None,  # Images and labels on which to choose C
     ) -> Self:
         "Learn the labels `y` of the images `X`."
-        labels = as_numpy(y)
+        labels = label_column(y)
         classes = np.unique(labels)
         if len(classes) < 2:
             raise ValueError(f"a classifier needs at least two classes, but there is only {classes.tolist()}")
@@ -95,6 +97,10 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         "A label for each image. Only a batch of features is held at a time."
         check_is_fitted(self)
         return self.predict_with([self.svm_], X)[0]
+
+    def score(self, X: ImageSource, y: Values, sample_weight: Values | None = None) -> float:
+        "The share of images labelled correctly."
+        return float(accuracy_score(label_column(y), self.predict(X), sample_weight=sample_weight))
 
     def predict_with(self, svms: Sequence[LinearSVM], X: ImageSource) -> list[np.ndarray]:
         "The labels from each of several SVMs that were trained on `features_`. The images are encoded once."

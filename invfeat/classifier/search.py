@@ -62,7 +62,8 @@ def _stalled(trials: list[Trial]) -> bool:
     if not earlier:
         return False
     fewer_errors = min(trial.errors for trial in latest) < min(trial.errors for trial in earlier)
-    lower_loss = min(trial.loss for trial in latest) < min(trial.loss for trial in earlier)
+    least_gain = trials[0].loss / 1000
+    lower_loss = min(trial.loss for trial in latest) < min(trial.loss for trial in earlier) - least_gain
     return not (fewer_errors or lower_loss)
 
 

@@ -146,6 +146,7 @@ def capsules(
     from invfeat.capsules.pairs import sample_of
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
+    from invfeat.data.collection import Settled
     from invfeat.plots.report import write_page
 
     if out is None:
@@ -164,7 +165,7 @@ def capsules(
     _fit_and_save(model, dataset, out, checkpoint)
 
     split = "training" if dataset.x_test is None else "test"
-    images = sample_of(model, dataset.x_train if dataset.x_test is None else dataset.x_test, 2000)
+    images = Settled(sample_of(model, dataset.x_train if dataset.x_test is None else dataset.x_test, 2000))
     diagnosis = diagnose(model, images)
     if report:
         write_page(report, "Capsules", sections(model, images))

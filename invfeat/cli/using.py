@@ -77,7 +77,8 @@ def classify(
     rows = [[name, *row] for name, row in zip(result.classes, counts)]
     confusion = Table(["true \\ predicted", *result.classes], rows)
     if save:
-        features.set_params(verbose=0)
+        for quietened in features, classifier.features_:
+            quietened.set_params(verbose=0)
         classifier.save(save)
     if report:
         picture = plot_confusion(result.confusion, result.classes)

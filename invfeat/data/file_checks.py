@@ -26,7 +26,7 @@ from ..core.files import PathLike
 from ..core.validation import some_of
 from .everyday import orientation_of
 from .form import fill_missing
-from .image_files import naming, open_pictures
+from .image_files import TIFF_SUFFIXES, naming, open_pictures
 from .stored import check_size, for_learning
 
 # %% ../../nbs/data/12_file_checks.ipynb #56e77d7b
@@ -129,7 +129,7 @@ class BadFiles(ValueError):
 
 # %% ../../nbs/data/12_file_checks.ipynb #506732c0
 @dataclass(frozen=True)
-class Page:
+class Page(os.PathLike[str]):
     "One of several pictures in a file. As a path, it is that file."
 
     path: PathLike
@@ -144,7 +144,7 @@ class Page:
 
 def pages_of(path: Path) -> list[Path] | list[Page]:
     "The file itself or, if it is a TIFF with several pictures, each of them."
-    facts = facts_of(path) if path.suffix.lower() in (".tif", ".tiff") else None
+    facts = facts_of(path) if path.suffix.lower() in TIFF_SUFFIXES else None
     if isinstance(facts, FileFacts) and facts.pictures > 1:
         return [Page(path, index) for index in range(facts.pictures)]
     return [path]

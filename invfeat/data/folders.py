@@ -16,12 +16,11 @@ from pathlib import Path
 from ..core.files import PathLike
 from ..core.validation import some_of
 from .file_checks import Page, in_threads, pages_of
-from .image_files import RAW_SUFFIXES
+from .image_files import RAW_SUFFIXES, TIFF_SUFFIXES
 
 # %% ../../nbs/data/15_folders.ipynb #932e9041
-_TIFF_SUFFIXES = frozenset([".tif", ".tiff", ".btf", ".tf8"])
 IMAGE_SUFFIXES = (
-    _TIFF_SUFFIXES
+    TIFF_SUFFIXES
     | RAW_SUFFIXES
     | frozenset(
         ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .avif .bmp .gif .ppm .pgm .pbm .pnm "
@@ -136,7 +135,7 @@ def _walk(
 
 # %% ../../nbs/data/15_folders.ipynb #a1f4ac96
 def _with_pages(folder: Folder) -> Folder:
-    tiffs = [file for file in folder.loose if isinstance(file, Path) and _suffix(file.name) in _TIFF_SUFFIXES]
+    tiffs = [file for file in folder.loose if isinstance(file, Path) and _suffix(file.name) in TIFF_SUFFIXES]
     pages = dict(zip(tiffs, in_threads(pages_of, tiffs, 64))) if tiffs else {}
     entries: list[File | Folder] = []
     for entry in folder.entries:

@@ -18,6 +18,7 @@ from PIL import Image
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from ..classifier.estimator import ImageClassifier
+from ..classifier.svm import LinearSVM
 from ..data.datasets import load_dataset
 from ..data.sources import data_folder
 from .runner import Cell, Record, Runner
@@ -43,33 +44,32 @@ STORAGES: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # from floats from 
 
 
 def write_files(folder: Path, images: np.ndarray, storage: str) -> list[Path]:
-    "A file for each 8-bit image: PNG if it has alpha, else TIFF."
+    "8-bit images, stored in that way: a PNG for each if they have alpha, else one TIFF stack."
     folder.mkdir()
-    paths = []
-    for index, image in enumerate(images):
-        stored = STORAGES[storage](image / 255)
-        if stored.ndim == 3:
-            paths.append(folder / f"{index}.png")
-            paths[-1].write_bytes(imagecodecs.png_encode(stored))
-        else:
-            paths.append(folder / f"{index}.tif")
-            tifffile.imwrite(paths[-1], stored)
+    stored = np.stack([STORAGES[storage](image / 255) for image in images])
+    if stored.ndim == 3:
+        tifffile.imwrite(folder / "stack.tif", stored)
+        return [folder / "stack.tif"]
+    paths = [folder / f"{index}.png" for index in range(len(stored))]
+    for path, picture in zip(paths, stored):
+        path.write_bytes(imagecodecs.png_encode(picture))
     return paths
 
 # %% ../../nbs/experiments/75_storage_study.ipynb #c402be3f
 def _classifier(seed: int, device: torch.device, units: int) -> ImageClassifier:
-    return ImageClassifier(PatchFeatures(RBM(units, n_iter=20), random_state=seed, device=device))
+    features = PatchFeatures(RBM(units, n_iter=10), random_state=seed, device=device)
+    return ImageClassifier(features, LinearSVM(30, device=device))
 
 
 def _grey_parts(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    "Up to 5,000 training images and their labels, and the same for testing."
+    "Up to 3,000 training images and their labels, and the same for testing."
     data = load_dataset(data_folder() / name if name.endswith(".npz") else name)
-    x_train, x_test = (np.asarray(images)[:5000] for images in (data.x_train, data.x_test))
-    y_train, y_test = (np.ravel(np.asarray(labels))[:5000] for labels in (data.y_train, data.y_test))
+    x_train, x_test = (np.asarray(images)[:3000] for images in (data.x_train, data.x_test))
+    y_train, y_test = (np.ravel(np.asarray(labels))[:3000] for labels in (data.y_train, data.y_test))
     return x_train, y_train, x_test, y_test
 
 
-def stored_accuracy(seed: int, device: torch.device, data: str, storage: str, units: int = 400) -> Record:
+def stored_accuracy(seed: int, device: torch.device, data: str, storage: str, units: int = 200) -> Record:
     "Accuracy on a grey data set that is stored in one way."
     x_train, y_train, x_test, y_test = _grey_parts(data)
     with tempfile.TemporaryDirectory() as folder:
@@ -79,7 +79,7 @@ def stored_accuracy(seed: int, device: torch.device, data: str, storage: str, un
     return {"accuracy": round(100 * share, 2)}
 
 
-def resized_accuracy(seed: int, device: torch.device, data: str, units: int = 400) -> Record:
+def resized_accuracy(seed: int, device: torch.device, data: str, units: int = 200) -> Record:
     "Train at 24 pixels, and test at other sizes. Pillow does the resizing."
     x_train, y_train, x_test, y_test = _grey_parts(data)
 
@@ -92,7 +92,7 @@ def resized_accuracy(seed: int, device: torch.device, data: str, units: int = 40
     }
 
 # %% ../../nbs/experiments/75_storage_study.ipynb #878cac64
-def band_accuracy(seed: int, device: torch.device, data: str, storage: str, units: int = 400) -> Record:
+def band_accuracy(seed: int, device: torch.device, data: str, storage: str, units: int = 200) -> Record:
     "Accuracy on Sentinel-2 tiles: the files as they are, their 8-bit twin, or their visible bands."
     files = sorted((data_folder() / data).rglob("*.tif"))
     labels = [path.parent.name for path in files]
@@ -100,8 +100,10 @@ def band_accuracy(seed: int, device: torch.device, data: str, storage: str, unit
     low, high = np.percentile(counts, [0.1, 99.9], axis=(0, 1, 2))
     stretched = ((counts - low) / (high - low)).clip(0, 1)
     sources = {"files": files, "8-bit": STORAGES["8-bit"](stretched), "visible": counts[..., [3, 2, 1]]}
+    classifier = _classifier(seed, device, units)
+    classifier.set_params(features__patch_size=5, features__n_patches=20_000)
     folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-    shares = cross_val_score(_classifier(seed, device, units), sources[storage], labels, cv=folds)
+    shares = cross_val_score(classifier, sources[storage], labels, cv=folds)
     return {"accuracy": round(100 * float(shares.mean()), 2)}
 
 
