@@ -12,8 +12,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fastcore.xdg import xdg_cache_home
-
 from .outputs import Output, check_outputs
 from ..core.files import PathLike, real_path
 from ..core.workers import is_leader
@@ -21,7 +19,7 @@ from ..data.datasets import load_dataset
 from ..data.file_checks import BadFiles, bad_files, check_files
 from ..data.images import video_files
 from ..data.labelled import Dataset
-from ..data.sources import SOURCES, data_folder
+from ..data.sources import files_of
 from ..data.video import count_frames
 
 # %% ../../nbs/cli/13_inputs.ipynb #a9a1d486
@@ -38,11 +36,7 @@ def _array_files(source: str) -> list[Path]:
     path = Path(source).expanduser()
     if path.exists():
         return list(path.rglob("*")) if path.is_dir() else []
-    files: list[Path] = []
-    for root in data_folder(), xdg_cache_home() / "invfeat":
-        files += root.glob(f"{source}*.npz")
-        files += (root / SOURCES[source].folder).rglob("*")
-    return files
+    return files_of(source)
 
 
 def _check_makes_no_class(out: PathLike, pictures: Sequence[Path]) -> None:

@@ -144,28 +144,32 @@ class Images:
         "The scale of these images, for a model that trains on them."
         form = ImageForm(self.channels, max_side, scale=PixelScale.of_type(self.channels))
         surveys = _surveys(self, form, 128)
-        return PixelScale.learn(max(surveys, key=lambda survey: len(survey.lows)))
+        commonest, _ = max(surveys, key=lambda found: len(found[1]))
+        return PixelScale.learn(commonest)
 
     def _check_scale(self, form: ImageForm) -> None:
         scale = form.scale
         if scale is None or scale == self._checked or (self.is_eight_bit and not scale.is_stretched):
             return
-        for survey in _surveys(self, form, 32):
-            check_scale(scale, survey)
+        for survey, indices in _surveys(self, form, 32):
+            with self.blaming(indices[survey.median_picture]):
+                check_scale(scale, survey)
         self._checked = scale
 
-# %% ../../nbs/data/40_collection.ipynb #ef848e38
-def _surveys(images: Images, form: ImageForm, most: int) -> list[Survey]:
-    "A survey of each type among some of the images. Those whose channels do not fit are for `settle` to refuse."
+# %% ../../nbs/data/40_collection.ipynb #30cb2e94
+def _surveys(images: Images, form: ImageForm, most: int) -> list[tuple[Survey, list[int]]]:
+    "For each type among some of the images, its survey, and the images in it."
     assert form.scale is not None
-    by_white = defaultdict(list)
-    for pixels, white in images.runs(form, evenly_spaced(range(len(images)), most), 2**18):
-        if form.scale.takes(pixels.shape[1]):
-            by_white[white].append(Survey.of(with_channels(pixels.double(), form.scale.channels), white))
-    return [
-        Survey(torch.cat([part.lows for part in parts]), torch.cat([part.highs for part in parts]), white)
-        for white, parts in by_white.items()
-    ]
+    sample = evenly_spaced(range(len(images)), most)
+    parts = defaultdict(list)
+    members: dict[int, list[int]] = defaultdict(list)
+    done = 0
+    for pixels, white in images.runs(form, sample, 2**18):
+        if form.scale.takes(pixels.shape[1]):  # the others are for `settle` to refuse
+            parts[white].append(Survey.of(with_channels(pixels.double(), form.scale.channels), white))
+            members[white] += sample[done : done + len(pixels)]
+        done += len(pixels)
+    return [(Survey.joined(parts[white]), members[white]) for white in parts]
 
 # %% ../../nbs/data/40_collection.ipynb #117835d0
 class Settled(Images):

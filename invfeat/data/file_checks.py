@@ -8,6 +8,7 @@ __all__ = ['Item', 'Result', 'FileFacts', 'facts_of', 'forget_checks', 'in_threa
 
 # %% ../../nbs/data/12_file_checks.ipynb #2d3a2b30
 import functools
+import io
 import math
 import os
 from collections import deque
@@ -15,8 +16,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+import imagecodecs
 import numpy as np
 import torch
 from PIL import Image
@@ -39,21 +41,31 @@ class FileFacts(NamedTuple):
     plain_jpeg_side: int = 0  # Its shorter side if it is a JPEG that needs no turning or converting, else 0
 
 
-def _jpeg_facts(file: IO[bytes]) -> FileFacts:
-    with Image.open(file, formats=["JPEG"]) as image:
-        check_size(image.height, image.width)
-        is_plain = image.mode in ("L", "RGB") and orientation_of(image) in (None, 1)
-        side = min(image.size) if is_plain else 0
-        image.draft(None, (1, 1))
-        image.load()
-        return FileFacts(1, frozenset([1 if image.mode == "L" else 3]), True, side)
+_SMALL_JPEG = 256 * 256  # pixels
+
+
+def _jpeg_facts(content: bytes) -> FileFacts:
+    with Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
+        height, width = image.height, image.width
+        check_size(height, width)
+        has_metadata = "exif" in image.info or "xmp" in image.info
+        is_plain = image.mode in ("L", "RGB") and (not has_metadata or orientation_of(image) in (None, 1))
+        if is_plain and height * width <= _SMALL_JPEG and content.endswith(b"\xff\xd9"):
+            imagecodecs.jpeg8_decode(content, outcolorspace="GRAYSCALE")  # all is read, but less drawn
+        else:
+            image.draft(None, (1, 1))
+            image.load()
+        return FileFacts(
+            1, frozenset([1 if image.mode == "L" else 3]), True, min(height, width) if is_plain else 0
+        )
 
 
 @functools.lru_cache(2**18)
 def _facts(path: str, size: int, modified: int) -> FileFacts:
-    with naming(path), open(path, "rb") as file:  # noqa: PTH123  # a Path costs a tenth of a small JPEG
-        if file.peek(3)[:3] == b"\xff\xd8\xff":
-            return _jpeg_facts(file)
+    with naming(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123  # a Path is slow to make
+        start = file.read(3)
+        if start == b"\xff\xd8\xff":
+            return _jpeg_facts(start + file.read())
     channels = set()
     eight_bit = True
     with open_pictures(path) as pictures:

@@ -6,6 +6,7 @@
 __all__ = ['VIDEO_SCALE', 'Survey', 'PixelScale', 'check_scale', 'other_scale']
 
 # %% ../../nbs/data/03_scale.ipynb #141e092f
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -32,11 +33,27 @@ class Survey(NamedTuple):
         highs = values.topk(rank).values[..., -1]
         return cls(lows.cpu(), highs.cpu(), white)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        "Several surveys of one type as one."
+        lows = torch.cat([part.lows for part in parts])
+        highs = torch.cat([part.highs for part in parts])
+        return cls(lows, highs, parts[0].white)
+
+    @property
+    def _all_peaks(self) -> Tensor:
+        varies = (self.highs > self.lows).any(1)
+        return torch.maximum(self.highs.abs(), self.lows.abs()).amax(1).where(varies, torch.nan)
+
     @property
     def peaks(self) -> Tensor:
         "Each picture's greatest magnitude. Blank pictures have no scale, and are left out."
-        varies = (self.highs > self.lows).any(1)
-        return torch.maximum(self.highs.abs(), self.lows.abs()).amax(1)[varies]
+        return self._all_peaks[~self._all_peaks.isnan()]
+
+    @property
+    def median_picture(self) -> int:
+        "The place of the picture whose peak is the median."
+        return int(self._all_peaks.nanmedian(0).indices)
 
 # %% ../../nbs/data/03_scale.ipynb #fe1cb8b2
 def _black_and_white(survey: Survey) -> tuple[Tensor, Tensor]:
@@ -130,9 +147,9 @@ VIDEO_SCALE = PixelScale(
 def check_scale(scale: PixelScale, survey: Survey) -> None:
     "Refuse pictures that are plainly on another scale."
     if len(survey.peaks) and not (_lies_in_range(scale, survey) and _is_bright_enough(scale, survey)):
-        raise ValueError(
-            other_scale(scale, float(survey.lows.min()), float(survey.highs.max()), survey.white)
-        )
+        low = float(survey.lows[survey.median_picture].min())
+        high = float(survey.highs[survey.median_picture].max())
+        raise ValueError(other_scale(scale, low, high, survey.white))
 
 
 def _lies_in_range(scale: PixelScale, survey: Survey) -> bool:
@@ -157,6 +174,6 @@ def other_scale(scale: PixelScale, low: float, high: float, white: int) -> str:
     expected_low = min(scale.black) / scale.factor(white)
     expected_high = max(scale.white) / scale.factor(white)
     return (
-        f"these pixels run from {low:g} to {high:g}, but the model expects about {expected_low:g} to "
+        f"its pixels run from {low:g} to {high:g}, but the model expects about {expected_low:g} to "
         f"{expected_high:g} in this type; give it data on the scale that it was trained on"
     )

@@ -110,7 +110,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     ) -> Self:
         "Learn the whitening and the filters."
         dictionary: Dictionary = RBM(1600) if self.dictionary is None else clone(self.dictionary)
-        _check_settings(self, dictionary, checkpoint)
+        _check_settings(self, dictionary)
+        check_dictionary(dictionary, checkpoint)
         seed = choose_seed(self.random_state, dictionary, checkpoint)
         pass_down(dictionary, seed, self.device, self.fused, self.verbose)
         in_time = needs_motion(dictionary)
@@ -233,9 +234,7 @@ def _width(features: PatchFeatures, units: int) -> int:
     return features.pool**2 * code_width(units, features.encoder, features.threshold)
 
 
-def _check_settings(
-    features: PatchFeatures, dictionary: Dictionary, checkpoint: PathLike | None = None
-) -> None:
+def _check_settings(features: PatchFeatures, dictionary: Dictionary) -> None:
     check_count("patch_size", features.patch_size, least=2, most=64)
     for name in "n_patches", "stride", "pool":
         check_count(name, getattr(features, name))
@@ -250,7 +249,6 @@ def _check_settings(
         check_number("power", features.power, above=0, most=2)
     if features.max_side is not None:
         check_count("max_side", features.max_side, least=features.patch_size)
-    check_dictionary(dictionary, checkpoint)
     if features.pool_neighbours:
         check_topographic(dictionary)
     width = _width(features, planned_units(dictionary) or 0)
