@@ -1484,6 +1484,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'invfeat/metrics/scores.py'),
                                         'invfeat.metrics.scores._top_responses': ( 'metrics/scores.html#_top_responses',
                                                                                    'invfeat/metrics/scores.py'),
+                                        'invfeat.metrics.scores.keeps_favourite': ( 'metrics/scores.html#keeps_favourite',
+                                                                                    'invfeat/metrics/scores.py'),
                                         'invfeat.metrics.scores.score_units': ( 'metrics/scores.html#score_units',
                                                                                 'invfeat/metrics/scores.py')},
             'invfeat.metrics.sequences': { 'invfeat.metrics.sequences.Sequences': ( 'metrics/sequences.html#sequences',
