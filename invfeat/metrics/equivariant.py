@@ -145,7 +145,7 @@ def _result(under: str, sums: dict[str, Tensor]) -> Equivariance:
     return result
 
 
-def _whole_output(output: Tensor) -> Tensor:
+def _whole_output(layer: str, output: Tensor) -> Tensor:
     return output.float().clone()
 
 # %% ../../nbs/metrics/50_equivariant.ipynb #4d07c4c6
