@@ -572,6 +572,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'invfeat/data/file_checks.py'),
                                           'invfeat.data.file_checks._jpeg_facts': ( 'data/file_checks.html#_jpeg_facts',
                                                                                     'invfeat/data/file_checks.py'),
+                                          'invfeat.data.file_checks._map_in_pool': ( 'data/file_checks.html#_map_in_pool',
+                                                                                     'invfeat/data/file_checks.py'),
                                           'invfeat.data.file_checks.bad_files': ( 'data/file_checks.html#bad_files',
                                                                                   'invfeat/data/file_checks.py'),
                                           'invfeat.data.file_checks.check_files': ( 'data/file_checks.html#check_files',

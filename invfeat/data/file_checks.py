@@ -11,6 +11,7 @@ import functools
 import io
 import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -99,8 +100,24 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+_QUICK = 200e-6  # seconds: for so little work, threads only queue for the interpreter
+
+
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item], chunk: int) -> Iterator[Result]:
-    "`map`, with at most two chunks of results for each thread held at a time."
+    "`map`, which turns to threads once the work proves slow."
+    spare_seconds = 0.01
+    for done, item in enumerate(items):
+        if spare_seconds < 0:
+            yield from _map_in_pool(function, items[done:], chunk)
+            return
+        start = time.perf_counter()
+        result = function(item)
+        spare_seconds += _QUICK - (time.perf_counter() - start)
+        yield result
+
+
+def _map_in_pool(function: Callable[[Item], Result], items: Sequence[Item], chunk: int) -> Iterator[Result]:
+    "At most two chunks of results for each thread are held at a time."
     workers = min(8, torch.get_num_threads())
     if workers == 1 or len(items) == 1:
         yield from map(function, items)
