@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from invfeat.data.images import image_names as image_names
     from invfeat.features.dictionaries import RandomPatches as RandomPatches
     from invfeat.features.estimator import PatchFeatures as PatchFeatures
+    from invfeat.metrics.audit import audit as audit
     from invfeat.metrics.equivariant import equivariance as equivariance
     from invfeat.metrics.measure import invariance as invariance
+    from invfeat.metrics.subject import Subject as Subject
     from invfeat.models import load as load
     from invfeat.ops.whitening import Whitener as Whitener
     from invfeat.proposals.compression import compress as compress
@@ -48,6 +50,8 @@ _HOMES = {
     "RandomPatches": "features.dictionaries",
     "Whitener": "ops.whitening",
     "WholeCapsules": "proposals.wholes",
+    "Subject": "metrics.subject",
+    "audit": "metrics.audit",
     "compress": "proposals.compression",
     "decompress": "proposals.compression",
     "equivariance": "metrics.equivariant",

@@ -49,10 +49,11 @@ class Subject:
         pictures = pictures.clone(memory_format=torch.contiguous_format)
         return self.preprocess(pictures) if self.preprocess else pictures
 
-    def targets(self, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    def targets(self, labels: np.ndarray, n_classes: int | None) -> np.ndarray:
         "For each label, the number of the output that stands for it."
         if labels.dtype.kind in "iub":
-            outputs: dict[object, int] = {number: number for number in range(n_classes)}
+            numbers = range(n_classes or int(labels.max()) + 1)
+            outputs: dict[object, int] = dict(zip(numbers, numbers))
         elif self.classes is None:
             raise ValueError(
                 "labels must be the numbers of the network's outputs, unless its `classes` are given"
@@ -62,6 +63,6 @@ class Subject:
         unknown = sorted(set(labels.tolist()) - set(outputs))
         if unknown:
             raise ValueError(
-                f"the network has {n_classes} classes, and none for the labels {some_of(unknown)}"
+                f"the network has {len(outputs)} classes, and none for the labels {some_of(unknown)}"
             )
         return np.array([outputs[label] for label in labels.tolist()])
