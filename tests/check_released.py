@@ -67,7 +67,7 @@ SIGNATURES = {
     "ImageClassifier.predict": "X",
     "ImageClassifier.save": SAVE,
     "invariance": """model, images=None, under=None, layers=None, *, preprocess=None, size=None, limit=None,
-        amounts=None, border=None, background=None, max_images=None, top=0.1, batch_size=None, verbose=0""",
+        amounts=None, border=None, background=None, max_images=None, top=None, batch_size=None, verbose=0""",
     "equivariance": """model, images, under=None, layers=None, *, preprocess=None, size=None, limit=None,
         border=None, batch_size=None""",
     "TransformingAutoencoder": """n_capsules=30, *, pose="translation", limit=None, n_recognition=40,

@@ -11,16 +11,27 @@ from pathlib import Path
 from .common import Outcome, load_features_or_capsules
 
 # %% ../../nbs/cli/50_measuring.ipynb #f655eb38
+def _numbers(option: str, text: str | None) -> list[list[float] | None] | None:
+    "From a list such as `5+10,,2`, the numbers for each change; None where there are none."
+    if text is None:
+        return None
+    try:
+        return [[float(number) for number in part.split("+")] if part else None for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"--{option} takes numbers, with commas between changes, not {text!r}") from None
+
+
 def invariance(
     model: str,  # From `invfeat train` or `invfeat capsules`
     data: str | None = None,  # Images, video or "gratings" (default: the paper's line segments)
     under: str | None = None,  # translation, rotation, scale, brightness, contrast, blur, time; with commas
-    limit: float | None = None,  # The largest change
+    limit: str | None = None,  # The largest of each change, with commas; an empty entry is the default
     images: int = 2000,  # The most images to use
     layers: str | None = None,  # hidden, pooled or presence; join several by commas
     out: str | None = None,  # Also write a report (.html), or every unit's figures (.json)
     device: str | None = None,  # cpu or cuda (default: the best available)
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
+    amounts: str | None = None,  # In place of a limit, each change's sizes, such as 5+10,1+2
 ) -> Outcome:
     "Score how invariant a model's units are."
     from invfeat.cli.inputs import load_data
@@ -30,8 +41,11 @@ def invariance(
     from invfeat.metrics import measure
     from invfeat.metrics.stimulus_choice import PATTERNS
 
-    if limit is not None:
-        check_number("limit", limit, above=0)
+    limits = _numbers("limit", limit)
+    own_amounts = _numbers("amounts", amounts)
+    for numbers in limits or []:
+        for number in numbers or []:
+            check_number("limit", number, above=0)
     loaded = load_features_or_capsules(model, device)
     outputs = [Output(out, "report")]
     stimuli: ImageSource | None = data
@@ -45,7 +59,7 @@ def invariance(
     changes = under.split(",") if under and "," in under else under
     layer_names = layers.split(",") if layers else None
     result = measure.invariance(
-        loaded, stimuli, changes, layer_names, limit=limit, max_images=images, verbose=1
+        loaded, stimuli, changes, layer_names, limit=limits, amounts=own_amounts, max_images=images, verbose=1
     )
     if out and out.lower().endswith(".json"):
         result.to_json(out)

@@ -17,7 +17,7 @@ from ..data.collection import Images
 from ..data.form import ImageForm
 from ..data.images import ImageSource, as_images, resolve, video_files
 from ..data.motion import sample_motion
-from .changes import Change, Phase, changes_of
+from .changes import Change, PerChange, Phase, changes_of
 from .patterns import Drawn, Gratings, Lines, PhaseGratings
 from .photos import Photos, has_plain_edges
 from .probes import Probe
@@ -143,8 +143,8 @@ def stimuli_for(
     under: Under,
     *,
     size: Size | None = None,
-    limit: float | Sequence[float] | None = None,
-    amounts: Sequence[float] | None = None,
+    limit: PerChange = None,
+    amounts: PerChange = None,
     border: str | None = None,
     max_images: int | None = None,
     verbose: int = 0,
