@@ -106,7 +106,7 @@ def _one_each(what: str, given: PerChange, changes: list[Change]) -> list[Settin
         for name in given:
             check_choice(f"a name in {what}", name, names)
         return [given.get(name) for name in names]
-    entries = list(given) if isinstance(given, Iterable) else [given]
+    entries: list[Setting] = list(given) if isinstance(given, Iterable) else [given]
     if len(entries) != len(changes):
         raise ValueError(f"give one {what} for each of the {len(changes)} changes, not {given!r}")
     return entries

@@ -276,10 +276,10 @@ class Recorded(Stimuli):
         self.sizes = torch.arange(1.0, after.shape[1] + 1)
 
     def originals(self, indices: Sequence[int], batch: int) -> Iterator[Tensor]:
-        return iter(self.before[list(indices)].split(batch))
+        yield from self.before[list(indices)].split(batch)
 
     def trajectories(self, indices: Sequence[int], batch: int) -> Iterator[Tensor]:
-        return iter(self.after[list(indices)].flatten(0, 1).split(batch))
+        yield from self.after[list(indices)].flatten(0, 1).split(batch)
 
     def read(self, rows: Tensor) -> dict[str, Tensor]:
         "The reader that goes with them."
