@@ -15,11 +15,12 @@ from torch import Tensor
 
 from ..data.images import ImageSource
 from ..layers import Inspectable, Poses
-from .changes import changes_of
+from .changes import PAPER_LIMITS
+from .hooks import check_layers
 from .photos import Photos
 from .probes import Measurable, Preprocess, Probe, probing
 from .stimulus_choice import batch_for, photos_for
-from ..ops.transforms import Transformation
+from ..ops.transforms import Combined, Transformation, transformation
 from ..ops.warping import warp
 from ..plots.report import Table
 
@@ -44,38 +45,29 @@ class Equivariance:
         return self.table()._repr_html_()
 
 # %% ../../nbs/metrics/50_equivariant.ipynb #c6886230
-def _on_map(matrix: Tensor, picture_size: Sequence[int], map_size: Sequence[int]) -> Tensor:
-    "A warp of the picture, in the map's own pixels."
-    # Strides are whole numbers, whatever padding has done to the map's size.
-    down = max(1, round(picture_size[0] / map_size[0]))
-    across = max(1, round(picture_size[1] / map_size[1]))
-    stride = matrix.new_tensor([across, down, 1])
-    return matrix * stride / stride[:, None]
-
-
 @dataclass(frozen=True)
 class _FeatureMaps:
     "A network's feature maps, and how they should follow a change."
 
     probe: Probe
     photos: Photos
-    named: bool  # A layer that is no map is refused if it was asked for, and else left out
+    asked: Sequence[str]  # A layer that is no map is refused if it was asked for, and else left out
 
     def read(self, pictures: Tensor) -> dict[str, Tensor]:
         maps = {}
         for layer, output in self.probe.read(pictures).items():
-            if output.ndim == 4 and min(output.shape[2:]) > 1:
+            if layer in self.probe.grids and min(output.shape[2:]) > 1:
                 maps[layer] = output
-            elif self.named:
+            elif layer in self.asked:
                 raise ValueError(
                     f"layer {layer!r} is not a feature map: its output is {tuple(output.shape[1:])}"
                 )
         return maps
 
-    def errors(self, before: Tensor, after: Tensor, change: Tensor) -> Tensor:
+    def errors(self, layer: str, before: Tensor, after: Tensor, change: Tensor) -> Tensor:
         "(2, channels): `missed` and `moved`."
         matrix = _matrix_of(self.photos.family, change).to(before)
-        matrix = _on_map(matrix, self.photos.size, before.shape[2:])
+        matrix = self.probe.grids[layer].matrix(matrix, self.photos.size, before.shape[2:])
         expected = warp(before, matrix)
         inside = warp(torch.ones_like(before[:, :1]), matrix) > 0.999
         missed = ((after - expected) * inside).square().sum((0, 2, 3))
@@ -91,82 +83,110 @@ def _matrix_of(family: Transformation, change: Tensor) -> Tensor:
         )
     return matrix
 
-# %% ../../nbs/metrics/50_equivariant.ipynb #6347f7c1
+# %% ../../nbs/metrics/50_equivariant.ipynb #3124a13d
 @dataclass(frozen=True)
 class _CapsulePoses:
     "A model's poses, and how they should follow a change."
 
     poses: Poses
-    family: Transformation
+    family: Transformation  # The poses' own, or some of its parts
+    preprocess: Preprocess | None
 
     def read(self, pictures: Tensor) -> dict[str, Tensor]:
-        return {"pose": self.poses.read(pictures)}
+        if self.preprocess is not None:
+            pictures = self.preprocess(pictures)
+        return {"pose": self.poses.read(pictures).float()}
 
-    def errors(self, before: Tensor, after: Tensor, change: Tensor) -> Tensor:
+    def errors(self, layer: str, before: Tensor, after: Tensor, change: Tensor) -> Tensor:
         "(2, capsules): `missed` and `moved`."
-        expected = self.family.move(before, change)
-        reach = before.new_tensor(self.family.reach)
+        own = self.poses.family
+        columns = [_columns(own).index(column) for column in _columns(self.family)]
+        coordinates = change.new_zeros(len(change), own.columns)
+        coordinates[:, columns] = self.family.coordinates(change)
+        reach = before.new_tensor(own.reach)
+        reach[columns] = before.new_tensor(self.family.reach)
+        expected = own.move(before, own.change(coordinates))
         missed = ((after - expected) / reach).square().sum((0, 2))
         moved = ((before - expected) / reach).square().sum((0, 2))
         return torch.stack([missed, moved])
 
 
-def _change_to_follow(poses: Poses | None, under: str | None, limit: float | None) -> Transformation:
-    if poses is None:
-        return changes_of(under or "translation", limit, None)[0]
-    if under not in (None, poses.family.name):
-        raise ValueError(f"these capsules' poses describe {poses.family.name}, not {under}")
-    if limit is None:
-        return poses.family
-    return changes_of(poses.family.name, limit, None)[0]
+def _parts(family: Transformation) -> dict[str, Transformation]:
+    parts = family.parts if isinstance(family, Combined) else [family]
+    return {part.name: part for part in parts}
+
+
+def _columns(family: Transformation) -> list[tuple[str, int]]:
+    return [(name, column) for name, part in _parts(family).items() for column in range(part.columns)]
+
+
+def _change_to_follow(
+    poses: Poses | None, under: str | Sequence[str] | None, limit: float | Sequence[float] | None
+) -> Transformation:
+    own = _parts(poses.family) if poses else {}
+    if isinstance(under, str):
+        under = under.replace(" and ", "+").split("+")
+    names = list(under or own or ["translation"])
+    if own and not set(names) <= set(own):
+        raise ValueError(f"these capsules' poses describe {' and '.join(own)}, not {' and '.join(names)}")
+    if limit is not None:
+        return transformation(names, limit)
+    parts = [own.get(name) or transformation(name, PAPER_LIMITS.get(name)) for name in names]
+    return parts[0] if len(parts) == 1 else Combined(parts)
 
 # %% ../../nbs/metrics/50_equivariant.ipynb #8325ae81
-def _summed_errors(outputs: _FeatureMaps | _CapsulePoses, photos: Photos, batch: int) -> dict[str, Tensor]:
+def _summed_errors(
+    outputs: _FeatureMaps | _CapsulePoses, photos: Photos, batch: int
+) -> dict[str, np.ndarray]:
     "Each layer's `missed` and `moved`, over every picture and step."
-    sums: dict[str, Tensor] = {}
+    sums: dict[str, np.ndarray] = {}
     for canvases in photos.canvases(range(photos.count), batch):
         before = outputs.read(photos.unchanged(canvases))
         for step in photos.changes:
             change = step.expand(len(canvases), *step.shape)
             after = outputs.read(photos.changed(canvases, change))
             for layer in after:
-                errors = outputs.errors(before[layer], after[layer], change)
-                sums[layer] = errors.double().cpu() + sums.get(layer, 0)
+                errors = outputs.errors(layer, before[layer], after[layer], change)
+                sums[layer] = errors.cpu().numpy().astype(float) + sums.get(layer, 0)
     return sums
 
 
-def _result(under: str, sums: dict[str, Tensor]) -> Equivariance:
+def _result(under: str, sums: dict[str, np.ndarray]) -> Equivariance:
     if not sums:
         raise ValueError("the model has no feature maps or poses to follow the change")
     result = Equivariance(under, scores={}, units={})
     for layer, (missed, moved) in sums.items():
-        result.scores[layer] = float(1 - missed.sum() / moved.sum())
-        result.units[layer] = np.where(moved > 0, 1 - missed / moved, np.nan)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            result.scores[layer] = float(1 - missed.sum() / moved.sum())
+            result.units[layer] = np.where(moved > 0, 1 - missed / moved, np.nan)
     return result
 
 
 def _whole_output(layer: str, output: Tensor) -> Tensor:
-    return output.float().clone()
+    return output.to(torch.float32, copy=True)
 
 # %% ../../nbs/metrics/50_equivariant.ipynb #4d07c4c6
 def equivariance(
     model: Measurable,  # A torch module with feature maps, or a model with poses, such as capsules
     images: ImageSource,
-    under: str | None = None,  # translation (the default, but for capsules), rotation, scale or affine
-    layers: Sequence[str] | None = None,
+    under: str | Sequence[str] | None = None,  # translation, rotation, scale or affine; several act at once
+    layers: Sequence[str] | None = None,  # As for `invariance`; a model with poses has the one layer `pose`
     *,
-    preprocess: Preprocess | None = None,  # As for `invariance`; it must not crop or resize
+    preprocess: Preprocess | None = None,  # As for `invariance`; for poses, it must not crop or resize
     size: int | tuple[int, int] | None = None,
-    limit: float | None = None,
+    limit: float | Sequence[float] | None = None,  # The largest change; one for each name
     border: str | None = None,
     batch_size: int | None = None,
 ) -> Equivariance:
     "How closely capsule poses or feature maps follow a change: 1 for exactly, 0 for not at all."
     poses = model.named_layers().poses if isinstance(model, Inspectable) else None
     family = _change_to_follow(poses, under, limit)
-    with probing(model, None if poses else layers, preprocess, keep=_whole_output) as probe:
+    asked = [layers] if isinstance(layers, str) else list(layers or ())
+    if poses:
+        check_layers(asked, ["pose"])
+    with probing(model, None if poses else asked, preprocess, keep=_whole_output) as probe:
         photos = photos_for(probe, images, family, border, size)
-        outputs = _CapsulePoses(poses, family) if poses else _FeatureMaps(probe, photos, named=bool(layers))
+        outputs = _CapsulePoses(poses, family, preprocess) if poses else _FeatureMaps(probe, photos, asked)
         batch = batch_for(next(photos.originals([0], 1)), probe, batch_size)
         sums = _summed_errors(outputs, photos, batch)
     return _result(family.name, sums)

@@ -6,33 +6,42 @@
 __all__ = ['Measurable', 'Reader', 'Runner', 'Preprocess', 'units', 'Probe', 'probing']
 
 # %% ../../nbs/metrics/20_probes.ipynb #0f652c0c
-import math
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
+from ..core.devices import CPU
 from ..data.form import ImageForm
 from ..data.scale import PixelScale
 from ..layers import Inspectable, NamedLayers
-from .hooks import Grid, Keep, Recorder, check_layers, input_channels, recording
+from .axes import CLASS, REGISTERS, Ambiguous
+from invfeat.metrics.hooks import (
+    Grid,
+    Keep,
+    Recorder,
+    Visit,
+    check_layers,
+    input_channels,
+    recording,
+    runnable,
+)
+from .survey import Geometry, survey
 
 # %% ../../nbs/metrics/20_probes.ipynb #7e7b5728
 def units(layer: str, output: Tensor) -> Tensor:
     "A layer's output as (n, units), by the table above. Always a copy."
-    if output.ndim == 3:
-        side = math.isqrt(output.shape[1])
-        grid_tokens = output[:, -side * side :]
-        output = grid_tokens.unflatten(1, (side, side)).permute(0, 3, 1, 2)
-    while output.ndim > 2:
-        output = output[..., output.shape[-1] // 2]
+    if output.ndim == 4:
+        output = output[:, :, output.shape[2] // 2, output.shape[3] // 2]
     dtype = torch.promote_types(output.dtype, torch.float32)
     return output.reshape(len(output), -1).to(dtype, copy=True)
 
 # %% ../../nbs/metrics/20_probes.ipynb #3b2803fb
-Measurable = nn.Module | Inspectable
+Measurable = nn.Module | torch.export.ExportedProgram | Inspectable
 Reader = Callable[[Tensor], dict[str, Tensor]]  # Pictures in, each layer's output out
 Runner = Callable[[Tensor], tuple[object, dict[str, Tensor]]]  # The model's own output too
 Preprocess = Callable[[Tensor], Tensor]
@@ -48,9 +57,12 @@ class Probe:
     any_size: bool = False  # Known to take pictures of any size
     border: str | None = None  # What it was trained to expect outside a picture
     grids: dict[str, Grid] = field(default_factory=dict)  # Of the layers that are maps, for the last pictures
+    shortcut: Reader | None = None  # Gives the layers for less than `run` does
 
     def read(self, pictures: Tensor) -> dict[str, Tensor]:
         "Each layer's output."
+        if self.shortcut:
+            return self.shortcut(pictures)
         _, layers = self.run(pictures)
         return layers
 
@@ -64,28 +76,113 @@ class Probe:
         "The model's working size, if it has one."
         return self.form.max_side if self.form else None
 
+# %% ../../nbs/metrics/20_probes.ipynb #2978a7b2
+def _module_of(row: str) -> str:
+    return row.removesuffix(CLASS).removesuffix(REGISTERS)
+
+
+class _HookedReader:
+    "Reads a torch module's layers by their measured geometry."
+
+    def __init__(
+        self, recorder: Recorder, asked: Sequence[str] | None, preprocess: Preprocess, keep: Keep
+    ) -> None:
+        self.recorder = recorder
+        self.asked = asked
+        self.preprocess = preprocess
+        self.keep = keep
+        self.device = CPU if recorder.device.type == "mps" else recorder.device
+        self.grids: dict[str, Grid] = {}
+        self.layers: dict[torch.Size, dict[str, Geometry]] = {}  # for each size of picture
+        self.calls: dict[torch.Size, Counter[str]] = {}
+
+    def _forward(self, pictures: Tensor, visit: Visit) -> object:
+        return self.recorder.run(self.preprocess(pictures.to(self.recorder.device)), visit)
+
+    def _copies(self, pictures: Tensor) -> dict[str, Tensor]:
+        "The layers' outputs as they come, for the survey."
+        copies: dict[str, Tensor] = {}
+        calls: Counter[str] = Counter()
+
+        def visit(name: str, output: Tensor) -> None:
+            calls[name] += 1
+            copies.pop(name, None)  # a later call takes a later place
+            copies[name] = output.clone()
+
+        self._forward(pictures, visit)
+        self.calls[pictures.shape[1:]] = calls
+        return copies
+
+    def _survey(self, example: Tensor) -> dict[str, Geometry]:
+        names = self.recorder.names
+        found = survey(self._copies, example, names)
+        for name in names:
+            if name in found.ambiguous and self.asked:
+                raise ValueError(f"layer {name!r} cannot be read: {found.ambiguous[name]}")
+            if name in found.ambiguous:
+                warnings.warn(f"layer {name!r} is left out: {found.ambiguous[name]}", stacklevel=2)
+        layers = {name: geometry for name, geometry in found.layers.items() if name in names}
+        if not layers and not self.asked and names != ["output"]:
+            self.recorder.names = ["output"]
+            return self._survey(example)
+        return layers
+
+    def run(self, pictures: Tensor) -> tuple[object, dict[str, Tensor]]:
+        "The model's output, and what is kept of each layer's."
+        size = pictures.shape[1:]
+        if size not in self.layers:
+            self.layers[size] = self._survey(pictures[0])
+        layers = self.layers[size]
+        self.grids.clear()
+        self.grids.update({name: geometry.grid for name, geometry in layers.items() if geometry.grid})
+        calls_left = self.calls[size].copy()
+        kept = {}
+
+        def visit(name: str, output: Tensor) -> None:
+            calls_left[name] -= 1
+            if name not in layers or calls_left[name] > 0:
+                return
+            try:
+                rows = layers[name].batch_first(output, len(pictures))
+            except Ambiguous as reason:
+                raise ValueError(f"layer {name!r} cannot be read: {reason}") from None
+            for label, part in layers[name].layout.parts(rows).items():
+                if not self.asked or name in self.asked or name + label in self.asked:
+                    kept[name + label] = self.keep(name + label, part.to(self.device))
+
+        output = self._forward(pictures, visit)
+        missing = [name for name in self.asked or self.recorder.names if name not in kept]
+        if missing and (self.asked or not kept):
+            raise ValueError(f"layer {missing[0]!r} did not run, or gave no tensor with a row for each image")
+        return output, kept
+
 # %% ../../nbs/metrics/20_probes.ipynb #af62b687
-def _hooked_probe(recorder: Recorder) -> Probe:
-    channels = input_channels(recorder.model)
+def _hooked_probe(reader: _HookedReader) -> Probe:
+    channels = input_channels(reader.recorder.model)
     form = None if channels is None else ImageForm(channels, scale=PixelScale.of_type(channels))
-    return Probe(recorder.run, recorder.device, form, grids=recorder.grids)
+    return Probe(reader.run, reader.device, form, grids=reader.grids)
 
 
-def _offered_probe(offered: NamedLayers, layers: Sequence[str] | None, keep: Keep) -> Probe:
+def _offered_probe(
+    offered: NamedLayers, layers: Sequence[str] | None, preprocess: Preprocess, keep: Keep
+) -> Probe:
     check_layers(layers, offered.readers)
     names = layers or list(offered.readers)
 
+    def outputs_of(wanted: Sequence[str], pictures: Tensor) -> dict[str, Tensor]:
+        pictures = preprocess(pictures).to(offered.device)
+        return {name: offered.readers[name](pictures) for name in dict.fromkeys(wanted)}
+
+    def read(pictures: Tensor) -> dict[str, Tensor]:
+        return {name: keep(name, output) for name, output in outputs_of(names, pictures).items()}
+
     def run(pictures: Tensor) -> tuple[object, dict[str, Tensor]]:
-        pictures = pictures.to(offered.device)
-        outputs = {name: offered.readers[name](pictures) for name in names}
-        return outputs[names[-1]], {name: keep(name, output) for name, output in outputs.items()}
+        last = list(offered.readers)[-1]
+        outputs = outputs_of([*names, last], pictures)
+        return outputs[last], {name: keep(name, outputs[name]) for name in names}
 
     any_size = offered.form is not None and offered.form.size is None
-    return Probe(run, offered.device, offered.form, any_size, offered.border)
-
-
-def _preprocessed(probe: Probe, preprocess: Preprocess) -> Probe:
-    return replace(probe, run=lambda pictures: probe.run(preprocess(pictures)))
+    return Probe(run, offered.device, offered.form, any_size, offered.border, shortcut=read)
 
 
 @contextmanager
@@ -98,11 +195,13 @@ def probing(
     "A probe of `model`, without gradients. Hooks and modes are put back afterwards, also after an error."
     if isinstance(layers, str):
         layers = [layers]
-    with torch.no_grad(), ExitStack() as stack:
+    prepare = nn.Identity() if preprocess is None else preprocess
+    with torch.no_grad():
         if isinstance(model, Inspectable):
-            probe = _offered_probe(model.named_layers(), layers, keep)
-        elif isinstance(model, nn.Module):
-            probe = _hooked_probe(stack.enter_context(recording(model, layers, keep)))
+            yield _offered_probe(model.named_layers(), layers, prepare, keep)
+        elif isinstance(model, nn.Module | torch.export.ExportedProgram):
+            modules = [_module_of(layer) for layer in layers or ()]
+            with recording(runnable(model), modules) as recorder:
+                yield _hooked_probe(_HookedReader(recorder, layers, prepare, keep))
         else:
             raise ValueError(f"expected a torch.nn.Module or an invfeat model, not {type(model).__name__}")
-        yield probe if preprocess is None else _preprocessed(probe, preprocess)
