@@ -110,7 +110,8 @@ class _Surveyor:
         self.read = read
         self.like = example
         self.noise = _noise(example.shape, seed=0)
-        shapes = {layer: output.shape for layer, output in read(torch.stack([example] * 3)).items()}
+        three = torch.stack([self.noise] * 3).to(example)
+        shapes = {layer: output.shape for layer, output in read(three).items()}
         outputs = read(torch.stack([self.noise, torch.full_like(self.noise, 0.5)]).to(example))
         self.found = _batch_axes(outputs, shapes)
         self.plain = self._maybe_maps(outputs)  # of the noise, and of grey
