@@ -1622,6 +1622,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                   'invfeat/metrics/layer_view.py'),
                                             'invfeat.metrics.layer_view.LayerSampler.__init__': ( 'metrics/layer_view.html#layersampler.__init__',
                                                                                                   'invfeat/metrics/layer_view.py'),
+                                            'invfeat.metrics.layer_view.LayerSampler._sample': ( 'metrics/layer_view.html#layersampler._sample',
+                                                                                                 'invfeat/metrics/layer_view.py'),
                                             'invfeat.metrics.layer_view.LayerTally': ( 'metrics/layer_view.html#layertally',
                                                                                        'invfeat/metrics/layer_view.py'),
                                             'invfeat.metrics.layer_view.LayerTally.__init__': ( 'metrics/layer_view.html#layertally.__init__',

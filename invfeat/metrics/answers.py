@@ -13,11 +13,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .groups import GROUP
 from .hooks import Grid, first_tensor
 from .probes import Measurable
 
 # %% ../../nbs/metrics/64_answers.ipynb #f691684a
-GALLERY = 100
+GALLERY = GROUP
 _ANSWER_KEYS = ("logits", "out", "pooler_output")  # as transformers and torchvision name them
 
 

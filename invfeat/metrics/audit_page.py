@@ -6,7 +6,6 @@
 __all__ = ['Shown', 'figure_table', 'tables', 'plot_stability', 'audit_page']
 
 # %% ../../nbs/metrics/73_audit_page.ipynb #02b5beff
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -114,12 +113,12 @@ def _setting(networks: Mapping[str, Findings], shown: Shown) -> list[Block]:
 
 def _layers(findings: Findings) -> list[Block]:
     blocks: list[Block] = [_LAYERS, plot_layers(findings.by_layer(LayerTally.drift))]
-    if any(tally.units for tally in findings.record.layers.values()):
+    if any(tally.galleries for tally in findings.record.layers.values()):
         firing = findings.by_layer(LayerTally.firing)
-        rows = []
-        for layer in findings.record.layers:
-            scores = [column[layer] for column in firing.values()]
-            rows.append([layer, *("" if math.isnan(score) else f"{score:.0f}" for score in scores)])
+        rows = [
+            [layer, *(f"{column[layer]:.0f}" for column in firing.values())]
+            for layer in findings.record.layers
+        ]
         blocks += [_FIRING, Table(["layer", *firing], rows)]
     return blocks
 

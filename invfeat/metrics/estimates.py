@@ -74,8 +74,14 @@ def contributions(record: Record, steps: Sequence[int]) -> dict[str, np.ndarray]
 
 def estimates(record: Record, steps: Sequence[int]) -> dict[str, Estimate]:
     "Every figure that this network has, at those steps."
-    found = contributions(record, steps)
-    return {name: (share_estimate if name in SHARES else estimate)(values) for name, values in found.items()}
+    found = {}
+    for name, values in contributions(record, steps).items():
+        value, low, high = share_estimate(values) if name in SHARES else estimate(values)
+        if name == "drift":
+            found[name] = Estimate(value, max(low, 0), high)
+        else:
+            found[name] = Estimate(value, low, min(high, 1))
+    return found
 
 
 def differences(record: Record, baseline: Record, steps: Sequence[int]) -> dict[str, Estimate]:

@@ -92,10 +92,11 @@ class Examiner:
         "Run the next batch of a gallery."
         pictures = with_channels(pictures, self.probe.channels or pictures.shape[1])
         self.sampler.step = step
+        self.sampler.seconds = 0
         start = time.perf_counter()
         output, layers = self.probe.run(pictures)
-        answer = answer_of(output)
-        self.record.seconds += time.perf_counter() - start
+        answer = answer_of(output)  # which waits for a GPU
+        self.record.seconds += time.perf_counter() - start - self.sampler.seconds
         if len(answer) != len(pictures):
             raise ValueError(f"the network gave {len(answer)} rows for {len(pictures)} images")
         if not self.record.task:

@@ -6,6 +6,7 @@
 __all__ = ['sampled_cells', 'sample_at', 'LayerSampler', 'LayerTally']
 
 # %% ../../nbs/metrics/66_layer_view.ipynb #3832a0d3
+import time
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,9 +15,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from .answers import GALLERY, distances, mean_of_others, moved_cells
+from .groups import group_score
 from .hooks import Grid
 from .probes import units
-from .scores import keeps_favourite
 from .steps import UNCHANGED
 
 # %% ../../nbs/metrics/66_layer_view.ipynb #52c3898b
@@ -47,13 +48,20 @@ class LayerSampler:
         self.grids: Mapping[str, Grid] = {}
         self.size: Sequence[int] = ()  # of the pictures
         self.step = UNCHANGED
-        self._places: dict[tuple[str, str], Tensor] = {}
+        self.seconds = 0.0  # since this was last set to 0
+        self._places: dict[tuple[str, str, float], Tensor] = {}
 
     def __call__(self, layer: str, output: Tensor) -> Tensor:
+        start = time.perf_counter()
+        samples = self._sample(layer, output)
+        self.seconds += time.perf_counter() - start
+        return samples
+
+    def _sample(self, layer: str, output: Tensor) -> Tensor:
         centre = units(layer, output).float()[..., None]
         if layer not in self.grids or output.ndim != 4:
             return centre
-        key = (layer, self.step.label)
+        key = (layer, self.step.change, self.step.amount)
         if key not in self._places:
             cells = sampled_cells(output.shape[2:])
             places = moved_cells(cells, self.grids[layer], self.step.matrix, self.size)
@@ -71,28 +79,27 @@ class LayerTally:
     def __init__(self, steps: int) -> None:
         self.moved = np.zeros(steps)
         self.apart = 0.0
-        self.kept = np.zeros(steps)
-        self.units = 0  # counted once for each full gallery
+        self.scores = np.zeros(steps)
+        self.galleries = 0  # the full ones
 
     def add_gallery(self, gallery: Tensor, count: int) -> None:
         "The unchanged samples, of which the first `count` are new."
         rows = _compared(gallery)
         self.apart += float(mean_of_others(distances(rows[:count], rows)).sum())
         if count == GALLERY:
-            centres = gallery[..., 0]
-            self.units += int(keeps_favourite(centres, centres).sum())
+            self.galleries += 1
 
     def add_step(self, step: int, gallery: Tensor, after: Tensor) -> None:
         "The new images' samples after a step."
         differences = _compared(after) - _compared(gallery[: len(after)])
         self.moved[step] += float(differences.square_().sum((1, 2)).sqrt().sum())
         if len(after) == GALLERY:
-            self.kept[step] += int(keeps_favourite(gallery[..., 0], after[..., 0]).sum())
+            self.scores[step] += float(group_score(gallery[..., 0], after[..., 0]).mean())
 
     def drift(self) -> np.ndarray:
         "For each step. A layer that is the same for every image has 1."
         return self.moved / self.apart if self.apart else np.ones_like(self.moved)
 
     def firing(self) -> np.ndarray:
-        "The paper's score for each step, or NaN if no unit had a favourite."
-        return 100 * self.kept / (self.units or np.nan)
+        "The paper's score for each step, or NaN without a full gallery."
+        return self.scores / (self.galleries or np.nan)
