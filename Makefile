@@ -70,6 +70,6 @@ quarto:
 $(LOWEST)/.ready: settings.ini setup.py pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	sed -n -e 's/^ *\(.*\)>=/\1==/p' -e 's/^ *\(nbdev==\)/\1/p' -e 's/^ *\(execnb==\)/\1/p' settings.ini > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/python -m pip install --quiet --no-compile --requirement $(LOWEST)/pins.txt pandas --editable .
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile --requirement $(LOWEST)/pins.txt pandas timm transformers --editable .
 	ln -sf nbdev-test $(LOWEST)/bin/nbdev_test
 	touch $@

@@ -137,7 +137,7 @@ KINDS = {
     "blur": Kind(_blurred, (0.5, 1, 2, 3), "{:g} px", (0.01, 100)),
     "noise": Kind(_noisy, (0.01, 0.02, 0.05, 0.1), "{:g}", (0, 10)),
     "jpeg": Kind(_in_any_bands(_compressed), (90, 70, 40, 15), "quality {:g}", (1, 100)),
-    "occlusion": Kind(_occluded, (0.1, 0.2, 0.3, 0.4), "{:.0%} of the side", (0, 1)),
+    "occlusion": Kind(_occluded, (0.1, 0.2, 0.3, 0.4), "{:.0%} wide", (0, 1)),
 }
 
 

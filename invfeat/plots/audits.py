@@ -53,8 +53,11 @@ def plot_sizes(
             ax.errorbar(np.array(amounts)[order], value, reach, marker=".", capsize=2, label=label)
         ax.set_title(change, fontsize=10, parse_math=False)
         ax.locator_params(axis="x", nbins=4)
+        if len(amounts) == 1:
+            ax.set_xticks(amounts)
     for ax in axes[len(curves) :]:
         ax.axis("off")
+    axes[0].set_ylim(top=1.02)
     figure.supylabel(ylabel, fontsize=10)
     if len(networks) > 1:
         figure.legend(
