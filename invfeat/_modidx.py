@@ -575,6 +575,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'invfeat/data/file_checks.py'),
                                           'invfeat.data.file_checks._map_in_pool': ( 'data/file_checks.html#_map_in_pool',
                                                                                      'invfeat/data/file_checks.py'),
+                                          'invfeat.data.file_checks._small_jpeg_facts': ( 'data/file_checks.html#_small_jpeg_facts',
+                                                                                          'invfeat/data/file_checks.py'),
                                           'invfeat.data.file_checks.bad_files': ( 'data/file_checks.html#bad_files',
                                                                                   'invfeat/data/file_checks.py'),
                                           'invfeat.data.file_checks.check_files': ( 'data/file_checks.html#check_files',

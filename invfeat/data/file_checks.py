@@ -42,7 +42,24 @@ class FileFacts(NamedTuple):
     plain_jpeg_side: int = 0  # Its shorter side if it is a JPEG that needs no turning or converting, else 0
 
 
-_SMALL_JPEG = 256 * 256  # pixels
+_SMALL_JPEG = 3 * 256 * 256  # values
+_METADATA_MARKER = b"\xff\xe1"  # of EXIF and XMP, which may turn the picture
+_END_MARKER = b"\xff\xd9"
+
+
+def _small_jpeg_facts(content: bytes) -> FileFacts | None:
+    "Those of a small, whole JPEG with no metadata, for which Pillow's header takes as long as the pixels."
+    if len(content) > _SMALL_JPEG or _METADATA_MARKER in content or not content.endswith(_END_MARKER):
+        return None
+    try:
+        pixels = np.atleast_3d(imagecodecs.jpeg8_decode(content, out=np.empty(_SMALL_JPEG, np.uint8).data))
+    except (ValueError, imagecodecs.Jpeg8Error):  # too large for the buffer, or damaged
+        return None
+    height, width, channels = pixels.shape
+    if channels not in (1, 3) or pixels.dtype != np.uint8:
+        return None
+    check_size(height, width)
+    return FileFacts(1, frozenset([channels]), True, min(height, width))
 
 
 def _jpeg_facts(content: bytes) -> FileFacts:
@@ -51,11 +68,8 @@ def _jpeg_facts(content: bytes) -> FileFacts:
         check_size(height, width)
         has_metadata = "exif" in image.info or "xmp" in image.info
         is_plain = image.mode in ("L", "RGB") and (not has_metadata or orientation_of(image) in (None, 1))
-        if is_plain and height * width <= _SMALL_JPEG and content.endswith(b"\xff\xd9"):
-            imagecodecs.jpeg8_decode(content, outcolorspace="GRAYSCALE")  # all is read, but less drawn
-        else:
-            image.draft(None, (1, 1))
-            image.load()
+        image.draft(None, (1, 1))
+        image.load()
         return FileFacts(
             1, frozenset([1 if image.mode == "L" else 3]), True, min(height, width) if is_plain else 0
         )
@@ -66,7 +80,8 @@ def _facts(path: str, size: int, modified: int) -> FileFacts:
     with naming(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123  # a Path is slow to make
         start = file.read(3)
         if start == b"\xff\xd8\xff":
-            return _jpeg_facts(start + file.read())
+            content = start + file.read()
+            return _small_jpeg_facts(content) or _jpeg_facts(content)
     channels = set()
     eight_bit = True
     with open_pictures(path) as pictures:

@@ -154,12 +154,8 @@ def _largest_rise(change: str, drifts: Mapping[str, float]) -> list[str]:
     values = [0, *drifts.values()]
     place = int(np.diff(values).argmax())
     layer = list(drifts)[place]
-    if place == 0:
-        return [
-            f"Most of that drift is there from the first layer measured, {layer}, which has {values[1]:.2f}."
-        ]
     return [
-        f"Drift under {change} rises most at {layer}, from {values[place]:.2f} to {values[place + 1]:.2f}."
+        f"Drift under {change} rises most at the layer “{layer}”, from {values[place]:.2f} to {values[place + 1]:.2f}."
     ]
 
 
