@@ -4,15 +4,17 @@
 
 # %% auto #0
 __all__ = ['GALLERY', 'answer_of', 'task_of', 'threshold_of', 'predictions', 'distances', 'mean_of_others', 'retrieved',
-           'moved_cells', 'mask_undone', 'mean_iou']
+           'moved_cells', 'sample_at', 'mask_undone', 'mean_iou']
 
 # %% ../../nbs/metrics/64_answers.ipynb #fcc130a1
+import math
 from collections.abc import Mapping, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
+from ..layers import Inspectable
 from .groups import GROUP
 from .hooks import Grid, first_tensor
 from .probes import Measurable
@@ -35,10 +37,13 @@ def answer_of(output: object) -> Tensor:
 
 
 def _ends_in_linear_layer(network: Measurable, width: int) -> bool:
-    if not isinstance(network, nn.Module):
+    if isinstance(network, Inspectable):
         return False
     weights = [values for name, values in network.named_parameters() if name.endswith("weight")]
-    return bool(weights) and weights[-1].ndim > 1 and len(weights[-1]) == width
+    if not weights or weights[-1].ndim < 2:
+        return False
+    outputs, _, *kernel = weights[-1].shape  # a 1x1 convolution is a linear layer too
+    return outputs == width and math.prod(kernel) == 1
 
 
 def task_of(network: Measurable, answer: Tensor, size: Sequence[int], has_labels: bool) -> str:
@@ -85,16 +90,25 @@ def retrieved(after: Tensor, gallery: Tensor) -> Tensor:
 # %% ../../nbs/metrics/64_answers.ipynb #c14955f0
 def moved_cells(
     cells: Tensor,  # (points, 2): row and column
+    shape: Sequence[int],  # Of the map
     grid: Grid,
     matrix: Tensor,  # (3, 3), of a step
     size: Sequence[int],  # Of the picture
 ) -> Tensor:
     "Where on the map those cells' contents are after the step."
-    stride = torch.tensor(grid.stride)
-    offset = torch.tensor(grid.offset) - (torch.tensor(size) - 1) / 2
-    x_and_y = (cells * stride + offset).flip(1)
-    moved = x_and_y @ matrix[:2, :2].T + matrix[:2, 2]
-    return (moved.flip(1) - offset) / stride
+    on_map = grid.matrix(matrix[None].double(), size, shape)[0]
+    centre = (on_map.new_tensor(shape) - 1) / 2
+    x_and_y = (cells - centre).flip(1)
+    moved = x_and_y @ on_map[:2, :2].T + on_map[:2, 2]
+    return (moved.flip(1) + centre).float()
+
+
+def sample_at(maps: Tensor, places: Tensor) -> Tensor:
+    "(n, channels, points): the maps, interpolated at (points, 2) rows and columns. Integers are not blended."
+    unit_places = ((2 * places + 1) / places.new_tensor(maps.shape[2:]) - 1).flip(1)
+    batch_places = unit_places.to(maps.device).expand(len(maps), 1, -1, -1)
+    mode = "bilinear" if maps.is_floating_point() else "nearest"
+    return functional.grid_sample(maps.float(), batch_places, mode, "border", align_corners=False)[:, :, 0]
 
 
 def mask_undone(
@@ -111,14 +125,12 @@ def mask_undone(
             int(shape.prod()), dtype=torch.bool
         )
     cells = torch.cartesian_prod(*map(torch.arange, scores.shape[2:]))
-    places = moved_cells(cells, grid, matrix, size)
+    places = moved_cells(cells, scores.shape[2:], grid, matrix, size)
     inside = ((places > -1e-3) & (places < shape - 1 + 1e-3)).all(1)
     if not inside.any():
         raise ValueError("a change this large leaves nothing of the mask in view")
-    unit_places = ((2 * places + 1) / shape - 1).flip(1).to(scores.device).expand(len(scores), 1, -1, -1)
-    mode = "bilinear" if scores.is_floating_point() else "nearest"
-    undone = functional.grid_sample(scores.float(), unit_places, mode, "border", align_corners=False)
-    return predictions(undone[:, :, 0].to(scores.dtype), threshold).cpu(), inside
+    undone = sample_at(scores, places).to(scores.dtype)
+    return predictions(undone, threshold).cpu(), inside
 
 
 def mean_iou(before: Tensor, after: Tensor) -> Tensor:

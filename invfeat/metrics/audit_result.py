@@ -32,7 +32,7 @@ class _Figure:
             return {}
         figures = report.findings.figures
         if self.name not in figures:
-            lacking = "no labels" if "accuracy" in self.name else f"a {report.task} network"
+            lacking = "no labels" if "accuracy" in self.name else f"the task {report.task!r}"
             raise ValueError(f"an audit with {lacking} has no {self.name}")
         return {change: found.value for change, found in figures[self.name].items()}
 

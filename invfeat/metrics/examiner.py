@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..core.devices import CPU
+from ..layers import Inspectable
 from invfeat.metrics.answers import (
     GALLERY,
     answer_of,
@@ -77,7 +78,7 @@ class Examiner:
         self.probe = undo.enter_context(probing(subject.network, layers, subject.prepare, self.sampler))
         self.sampler.grids = self.probe.grids
         self.record = Record(classes=subject.classes)
-        if isinstance(subject.network, nn.Module):
+        if not isinstance(subject.network, Inspectable):
             self.record.parameters = sum(values.numel() for values in subject.network.parameters())
         self.gallery: _Reading | None = None
         self.batches: list[_Reading] = []
@@ -102,7 +103,7 @@ class Examiner:
         if not self.record.task:
             self._recognise(answer, pictures)
         if self.record.task == "dense":
-            scores = answer if answer.ndim == 4 else answer[:, None]
+            scores = (answer if answer.ndim == 4 else answer[:, None]).to(self.probe.device)
             masks, self.inside = mask_undone(
                 scores, self.grid, step.matrix, self.sampler.size, self.threshold
             )

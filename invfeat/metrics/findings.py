@@ -126,6 +126,9 @@ def transposed(by_change: Mapping[str, Mapping[str, Estimate]]) -> dict[str, dic
     return {name: {change: found[name] for change, found in by_change.items()} for name in names}
 
 # %% ../../nbs/metrics/72_findings.ipynb #6cb9e8ed
+_ANSWERS = {"classifier": "class", "embedding": "embedding", "dense": "mask"}
+
+
 def _weakest_change(name: str, findings: Findings) -> list[str]:
     stability = {change: found.value for change, found in findings.figures["stability"].items()}
     weakest = min(stability, key=stability.__getitem__)
@@ -176,7 +179,9 @@ def sentences(networks: Mapping[str, Findings]) -> list[str]:
     paragraphs = []
     for name, findings in networks.items():
         if not findings.record.before["apart"].any():
-            paragraphs.append(f"{name} gives the same answer to every image, so its stability is 0.")
+            paragraphs.append(
+                f"{name} gives the same {_ANSWERS[findings.record.task]} for every image, so its stability is 0."
+            )
             continue
         lines = _weakest_change(name, findings)
         if findings.clean_accuracy:

@@ -161,9 +161,10 @@ class Step:
 
     def show(self, canvases: Tensor, size: Sequence[int], seeds: Sequence[int]) -> Tensor:
         "What the network is shown of these canvases."
-        if self.kind.matrix:
-            return centre_crop(self.kind.apply(canvases, self.amount, seeds), size)
-        return self.kind.apply(centre_crop(canvases, size), self.amount, seeds)
+        with torch.autocast(canvases.device.type, enabled=False):  # that is for the network alone
+            if self.kind.matrix:
+                return centre_crop(self.kind.apply(canvases, self.amount, seeds), size)
+            return self.kind.apply(centre_crop(canvases, size), self.amount, seeds)
 
 
 UNCHANGED = Step("unchanged", 0, Kind(lambda pictures, *_: pictures, (), ""))
