@@ -51,8 +51,9 @@ def _small_jpeg_facts(content: bytes) -> FileFacts | None:
     "Those of a small, whole JPEG with no metadata, for which Pillow's header takes as long as the pixels."
     if len(content) > _SMALL_JPEG or _METADATA_MARKER in content or not content.endswith(_END_MARKER):
         return None
+    room = np.empty(_SMALL_JPEG, np.uint8).data
     try:
-        pixels = np.atleast_3d(imagecodecs.jpeg8_decode(content, out=np.empty(_SMALL_JPEG, np.uint8).data))
+        pixels = np.atleast_3d(imagecodecs.jpeg8_decode(content, out=room))  # type: ignore[arg-type]  # any buffer
     except (ValueError, imagecodecs.Jpeg8Error):  # too large for the buffer, or damaged
         return None
     height, width, channels = pixels.shape

@@ -7,102 +7,31 @@ __all__ = ['Audited', 'audit']
 
 # %% ../../nbs/metrics/75_audit.ipynb #f1fb7a54
 import math
-import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.nn import functional
 from tqdm import tqdm
 
 from ..core.arrays import as_numpy
-from ..core.batches import collect
 from ..core.validation import check_count
-from ..data.collection import Images
 from ..data.images import ImageSource, as_images
-from .answers import GALLERY
-from .audit_page import Shown
 from .audit_result import Audit
 from .examiner import Examiner, Record
 from .findings import Findings, Fragile, effect_on, most_fragile
-from .photos import safe_margin
 from .probes import Measurable, Preprocess, Probe
-from .steps import UNCHANGED, Changes, Step, steps_for
-from .stimulus_choice import Size, batch_for, photos_for
+from .steps import UNCHANGED, Changes
+from .stimulus_choice import Size, batch_for
 from .subject import Subject
-from ..ops.pixels import centre_crop, shrink
-from ..ops.transforms import Affine
-from ..plots.figures import as_colour
-
-# %% ../../nbs/metrics/75_audit.ipynb #bd9c7da5
-class _EveryMove(Affine):
-    "The matrices of some steps, from which `Photos` finds its margin."
-
-    def __init__(self, steps: Sequence[Step]) -> None:
-        super().__init__()
-        self.matrices = torch.stack([step.matrix for step in steps])
-
-    def trajectory(self) -> Tensor:
-        return self.matrices
-
-
-_PADDINGS = {"border": "replicate", "zeros": "constant", "reflection": "reflect"}
-
-
-class _Views:
-    "The images of an audit, and the steps that change them."
-
-    def __init__(
-        self, probe: Probe, images: Images, under: Changes, size: Size | None, most: int | None
-    ) -> None:
-        still = photos_for(probe, images, _EveryMove([UNCHANGED]), None, size, most)
-        self.size = still.size
-        self.steps = steps_for(under, min(self.size), is_colour=still.form.channels == 3)
-        moves = _EveryMove(self.steps)
-        self.photos = photos_for(probe, images, moves, still.border, self.size, most)
-        self.margin = safe_margin(*self.size, moves.matrices)
-        self.indices = np.arange(still.count) * len(images) // still.count  # among all the images
-
-    def galleries(self) -> list[list[int]]:
-        "The images' numbers, dealt into galleries."
-        order = np.random.default_rng(0).permutation(len(self.indices)).tolist()
-        return [sorted(order[start : start + GALLERY]) for start in range(0, len(order), GALLERY)]
-
-    def canvases(self, numbers: Sequence[int], batch: int = GALLERY) -> Tensor:
-        "Those images, each with its margin."
-        canvases = collect(self.photos.canvases(numbers, batch), len(numbers), advice="give a smaller size")
-        if self.photos.border == "crop":
-            return canvases
-        rows, columns = self.margin
-        return functional.pad(canvases, (columns, columns, rows, rows), _PADDINGS[self.photos.border])
-
-    def thumbnail(self, number: int, step: Step) -> np.ndarray:
-        "One image at one step, small and in colour."
-        picture = step.show(self.canvases([number]), self.size, [number])
-        return as_colour(as_numpy(shrink(picture, 224)[0].permute(1, 2, 0)))
-
-    def shown(self, source: ImageSource) -> Shown:
-        "What the report says of all this."
-        examples = [UNCHANGED, *{step.change: step for step in self.steps}.values()]
-        rows, columns = self.photos.margin
-        return Shown(
-            source=str(source)
-            if isinstance(source, str | os.PathLike)
-            else f"the {type(source).__name__} given",
-            count=len(self.indices),
-            size=self.size,
-            canvas=(self.size[0] + 2 * rows, self.size[1] + 2 * columns),
-            steps=self.steps,
-            examples=[(step.label, self.thumbnail(0, step)) for step in examples],
-        )
+from .views import Views
+from ..ops.pixels import centre_crop
 
 # %% ../../nbs/metrics/75_audit.ipynb #5323d263
-def _examine(views: _Views, examiners: Collection[Examiner], batch: int, verbose: int) -> None:
+def _examine(views: Views, examiners: Collection[Examiner], batch: int, verbose: int) -> None:
     total = len(views.indices) * (1 + len(views.steps))
     with tqdm(desc="audit", total=total, unit="image", disable=not verbose) as bar:
         for numbers in views.galleries():
@@ -125,7 +54,7 @@ def _examine(views: _Views, examiners: Collection[Examiner], batch: int, verbose
 _MOST_FRAGILE = 8
 
 
-def _findings(record: Record, views: _Views) -> Findings:
+def _findings(record: Record, views: Views) -> Findings:
     fragile = []
     for number, place in most_fragile(record, _MOST_FRAGILE):
         index = int(views.indices[number])
@@ -209,7 +138,7 @@ def audit(
         collection = as_images(images, probe.channels)
         check_count("the number of images", len(collection), least=2)
         known = _labels_of(labels, len(collection))
-        views = _Views(probe, collection, under, size, max_images)
+        views = Views(probe, collection, under, size, max_images)
         for examiner in examiners.values():
             chosen = None if known is None else known[views.indices]
             examiner.prepare(len(views.indices), len(views.steps), views.size, chosen)

@@ -60,8 +60,8 @@ def to_html(block: Block, description: str = "") -> str:
 # %% ../../nbs/plots/30_report.ipynb #efad948e
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
-img { max-width: 100% } div { overflow-x: auto } table { border-collapse: collapse; margin: 1rem 0 }
-th, td { padding: .3rem .8rem; border-bottom: 1px solid #ddd; text-align: right } tr :first-child { text-align: left }
+img { max-width: 100% } div { overflow-x: auto } table { border-collapse: collapse; margin: 1rem 0; font-size: 13px }
+th, td { padding: .3rem .5rem; border-bottom: 1px solid #ddd; text-align: right } tr :first-child { text-align: left }
 """
 
 
