@@ -39,6 +39,9 @@ BUGS = [
     Bug("proposals/24_key_frames", "[self.zoom, self.zoom, 1]", "[1, 1, 1]"),
     Bug("proposals/50_wholes", "ballots = pose - offsets", "ballots = pose + offsets"),
     Bug("metrics/35_result", "-np.partition(-scores, kept - 1)", "np.partition(scores, kept - 1)"),
+    Bug("metrics/62_steps", "pictures, -degrees", "pictures, degrees"),
+    Bug("metrics/64_answers", "+ on_map[:2, 2]", "- on_map[:2, 2]"),
+    Bug("metrics/70_estimates", "own[name] - other[name]", "own[name] - other[name][::-1]"),
     Bug("classifier/10_solver", "pull = cost * signs * hinge", "pull = cost * signs * hinge / 2"),
 ]
 
