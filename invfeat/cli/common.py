@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
 
     text: str  # for a person
     data: Mapping[str, object]  # for --json
+    failure: str | None = None  # A check that was not met, which ends the program with status 1
 
 
 def given(**options: object) -> dict[str, Any]:
