@@ -28,10 +28,10 @@ invfeat.invariance(torchvision.models.resnet18(), images, "rotation", limit=10)
 """
 
 
-def cost(label, code, arguments=""):
+def cost(label, code, arguments="", folder=None):
     program = [sys.executable, "-c", code + PRINT_PEAK, *arguments.split()]
     start = time.perf_counter()
-    printed = subprocess.run(program, cwd=FOLDER, capture_output=True, check=True).stdout
+    printed = subprocess.run(program, cwd=folder or FOLDER, capture_output=True, check=True).stdout
     seconds = time.perf_counter() - start
     kilobytes = int(printed.split()[-1])
     return {f"MB, {label}": kilobytes / 1000, f"seconds, {label}": seconds}
