@@ -9,6 +9,7 @@ __all__ = ['EXPERIMENTS']
 from collections.abc import Callable
 
 from invfeat.experiments import (
+    audit_study,
     capsule_study,
     clip_study,
     invariance_study,
@@ -48,6 +49,7 @@ _ALL: list[Callable[[Runner], object]] = [
     clip_study.hashing,
     clip_study.streaming,
     storage_study.storage,
+    audit_study.audits,
     shipped.pretrained,
 ]
 EXPERIMENTS = {experiment.__name__: experiment for experiment in _ALL}
