@@ -36,10 +36,12 @@ website:
           - capsule_checks.ipynb
       - section: Beyond capsules
         contents: proposals/*
-      - section: Invariance
+      - section: Invariance and audits
         contents:
           - auto: metrics/*
           - layers.ipynb
+      - section: Networks by name
+        contents: zoo/*
       - section: Results
         contents: results/*
       - section: Reference

@@ -1,6 +1,6 @@
 """What an audit costs: beside the network's own forward passes, in memory, and beside `tmeasures`.
 
-The race needs `pip install tmeasures statsmodels`.
+`make bench` installs `tmeasures`, without its requirements, whose stubs for NumPy would mislead mypy.
 """
 
 import sys
@@ -47,10 +47,10 @@ def photos(count, side):
 
 
 def share(large=32, many=200):
-    "A whole default audit, and bare forward passes over as many pictures as it must show the network."
+    "A whole default audit, and bare forward passes over as many pictures as it must show, in batches like its own."
     for name, network, pictures, batch_size, rounds in [
-        ("ResNet-18 at 224x224", resnet(), photos(large, 224), 8, 1),
-        ("a small network at 32x32", small(), photos(many, 32), 200, 3),
+        ("ResNet-18 at 224x224", resnet(), photos(large, 224), 5, 1),
+        ("a small network at 32x32", small(), photos(many, 32), 100, 3),
     ]:
         side = pictures.shape[-1]
         versions = 1 + len(steps_for(None, side, is_colour=True))

@@ -13,14 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .common import Outcome, given
+from .common import Outcome, given, parse_changes
 
 # %% ../../nbs/cli/55_auditing.ipynb #66c188d6
 if TYPE_CHECKING:
     import numpy as np
 
     from invfeat.data.labelled import Dataset, ImageArray
-    from invfeat.metrics.steps import Changes, NameOrFunction
+    from invfeat.metrics.steps import Changes
     from invfeat.metrics.subject import Subject
 
 # %% ../../nbs/cli/55_auditing.ipynb #1828b372
@@ -100,20 +100,6 @@ def _parse_size(text: str) -> tuple[int, int]:
     return int(sides[0]), int(sides[-1])
 
 
-def _parse_changes(text: str) -> "Changes":
-    "From `shift,noise=0.01/0.02`, each change with its amounts, or None for its usual ones."
-    changes: dict[NameOrFunction, list[float] | None] = {}
-    for entry in text.split(","):
-        name, equals, amounts = entry.strip().partition("=")
-        if name in changes:
-            raise ValueError(f"--under names {name} twice; join its amounts, as in noise=0.01/0.02")
-        try:
-            changes[name] = [float(amount) for amount in amounts.split("/")] if equals else None
-        except ValueError:
-            raise ValueError(f"amounts are numbers, as in noise=0.01/0.02, not {entry!r}") from None
-    return changes
-
-
 def _files_of(model: str) -> list[Path]:
     path = Path(model.rpartition(":")[2]).expanduser()
     return list(path.iterdir()) if path.is_dir() else [path]
@@ -146,7 +132,7 @@ def audit(
         raise ValueError(f"{out} must end in .html or .json")
     if against == model:
         raise ValueError("--against names the same model")
-    changes = _parse_changes(under) if under else None
+    changes: Changes = dict(parse_changes(under).items()) if under else None
     names = [against, model] if against else [model]
     outputs = [Output(out, "report")]
     dataset, skipped = load_data(data, outputs, skip_bad=skip_bad)

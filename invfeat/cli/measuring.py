@@ -8,44 +8,46 @@ __all__ = ['invariance']
 # %% ../../nbs/cli/50_measuring.ipynb #29be6898
 from pathlib import Path
 
-from .common import Outcome, load_features_or_capsules
+from .common import Outcome, load_features_or_capsules, parse_changes
 
 # %% ../../nbs/cli/50_measuring.ipynb #f655eb38
-def _numbers(option: str, text: str | None) -> list[list[float] | None] | None:
-    "From a list such as `5+10,,2`, the numbers for each change; None where there are none."
+def _limits(text: str | None) -> list[float | None] | None:
+    "From a list such as `4,,2`, the limit of each change; None where there is none."
+    from invfeat.core.validation import check_number
+
     if text is None:
         return None
     try:
-        return [[float(number) for number in part.split("+")] if part else None for part in text.split(",")]
+        limits = [float(part) if part else None for part in text.split(",")]
     except ValueError:
-        raise ValueError(f"--{option} takes numbers, with commas between changes, not {text!r}") from None
+        raise ValueError(f"--limit takes numbers, with commas between changes, not {text!r}") from None
+    for limit in limits:
+        if limit is not None:
+            check_number("limit", limit, above=0)
+    return limits
 
 
 def invariance(
     model: str,  # From `invfeat train` or `invfeat capsules`
     data: str | None = None,  # Images, video or "gratings" (default: the paper's line segments)
-    under: str | None = None,  # translation, rotation, scale, brightness, contrast, blur, time; with commas
+    under: str
+    | None = None,  # translation, rotation, scale, brightness, contrast, blur, time; or blur,scale=1.1/2
     limit: str | None = None,  # The largest of each change, with commas; an empty entry is the default
     images: int = 2000,  # The most images to use
     layers: str | None = None,  # hidden, pooled or presence; join several by commas
     out: str | None = None,  # Also write a report (.html), or every unit's figures (.json)
     device: str | None = None,  # cpu or cuda (default: the best available)
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
-    amounts: str | None = None,  # In place of a limit, each change's sizes, such as 5+10,1+2
 ) -> Outcome:
     "Score how invariant a model's units are."
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output, check_outputs
-    from invfeat.core.validation import check_number
     from invfeat.data.images import ImageSource
     from invfeat.metrics import measure
     from invfeat.metrics.stimulus_choice import PATTERNS
 
-    limits = _numbers("limit", limit)
-    own_amounts = _numbers("amounts", amounts)
-    for numbers in limits or []:
-        for number in numbers or []:
-            check_number("limit", number, above=0)
+    limits = _limits(limit)
+    wanted = parse_changes(under) if under else {}
     loaded = load_features_or_capsules(model, device)
     outputs = [Output(out, "report")]
     stimuli: ImageSource | None = data
@@ -56,10 +58,11 @@ def invariance(
         dataset, skipped = load_data(data, outputs, model, skip_bad, need_motion=under == "time")
         is_name = not Path(data).expanduser().exists()
         stimuli = dataset.x_train if is_name else dataset.every_image()  # as in Python
-    changes = under.split(",") if under and "," in under else under
+    changes = list(wanted) if len(wanted) > 1 else next(iter(wanted), None)
+    amounts = {name: own for name, own in wanted.items() if own} or None
     layer_names = layers.split(",") if layers else None
     result = measure.invariance(
-        loaded, stimuli, changes, layer_names, limit=limits, amounts=own_amounts, max_images=images, verbose=1
+        loaded, stimuli, changes, layer_names, limit=limits, amounts=amounts, max_images=images, verbose=1
     )
     if out and out.lower().endswith(".json"):
         result.to_json(out)

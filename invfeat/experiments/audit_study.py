@@ -54,15 +54,6 @@ def _trained(
     return network.eval()
 
 
-@torch.no_grad()
-def _accuracy(network: nn.Module, data: Dataset, count: int) -> float:
-    "On whole test images: an audit keeps their edges back, as a margin for its shifts."
-    pictures = evenly_spaced(torch.as_tensor(data.x_test), count).permute(0, 3, 1, 2) / 255
-    predicted = torch.cat([network(batch).argmax(1) for batch in pictures.split(250)])
-    labels = evenly_spaced(torch.as_tensor(data.y_test), count)
-    return round(float((predicted.cpu() == labels).double().mean()), 4)
-
-
 def downsampling(
     seed: int, device: torch.device, folder: Path, data: str, steps: int, images: int, under: Amounts
 ) -> Record:
@@ -73,8 +64,7 @@ def downsampling(
     report = audit(
         networks, split.x_test, split.y_test, dict(under.items()), layers=LAYERS, max_images=images
     )
-    whole = {kind: _accuracy(network, split, images) for kind, network in networks.items()}
-    return _figures(report) | {"uncropped_accuracy": whole}
+    return _figures(report)
 
 # %% ../../nbs/experiments/80_audit_study.ipynb #48651242
 def _photos() -> list[np.ndarray | Path]:
@@ -100,7 +90,13 @@ def audits(runner: Runner) -> None:
     small = {"data": "cifar10", "steps": 1000, "images": 2000, "under": {"shift": [1, 2, 3, 4]}}
     compare = partial(downsampling, folder=runner.out / runner.experiment)
     cells = [Cell(f"downsampling-{seed}", compare, small, seed) for seed in range(3)]
-    under = {"shift": [4, 16], "rotation": [5, 15], "noise": [0.02, 0.08], "jpeg": [50, 10]}
+    under = {
+        "shift": [4, 16],
+        "rotation": [5, 15],
+        "brightness": [0.5, 1.5],
+        "noise": [0.02, 0.08],
+        "jpeg": [50, 10],
+    }
     for label, name in ("resnet18", "timm/resnet18.a1_in1k"), ("dinov2", "facebook/dinov2-small"):
         cells.append(Cell(label, training, {"name": name, "under": under}))
     runner.run(cells)

@@ -51,6 +51,15 @@ def _examine(views: Views, examiners: Collection[Examiner], batch: int, verbose:
                         examiner.end_step(numbers, place - 1)
 
 
+def _score_whole_images(views: Views, examiners: Collection[Examiner], batch: int) -> None:
+    for numbers in views.galleries():
+        for pictures in views.whole.canvases(numbers, batch):
+            for examiner in examiners:
+                examiner.read(pictures, UNCHANGED)
+        for examiner in examiners:
+            examiner.end_whole(numbers)
+
+
 _MOST_FRAGILE = 8
 
 
@@ -71,7 +80,7 @@ Audited = Measurable | Subject
 def _subjects(
     network: Audited | Mapping[str, Audited], preprocess: Preprocess | None, task: str | None
 ) -> dict[str, Subject]:
-    "Each network by its name. What a `Subject` says of itself comes first."
+    "Each network by its name. A `Subject` keeps its own preprocessing."
     if not isinstance(network, Mapping):
         bare = network.network if isinstance(network, Subject) else network
         network = {type(bare).__name__: network}
@@ -81,7 +90,7 @@ def _subjects(
     for name, given in network.items():
         subject = given if isinstance(given, Subject) else Subject(given)
         subjects[str(name)] = replace(
-            subject, preprocess=subject.preprocess or preprocess, task=subject.task or task
+            subject, preprocess=subject.preprocess or preprocess, task=task or subject.task
         )
     return subjects
 
@@ -139,11 +148,14 @@ def audit(
         check_count("the number of images", len(collection), least=2)
         known = _labels_of(labels, len(collection))
         views = Views(probe, collection, under, size, max_images)
+        chosen = None if known is None else known[views.indices]
+        first = next(iter(examiners.values()))
         for examiner in examiners.values():
-            chosen = None if known is None else known[views.indices]
-            examiner.prepare(len(views.indices), len(views.steps), views.size, chosen)
+            examiner.prepare(len(views.indices), len(views.steps), views.size, chosen, first)
         batch = batch_for(centre_crop(views.canvases([0]), views.size), probe, batch_size)
         _examine(views, examiners.values(), batch, verbose)
+        if known is not None and views.is_cropped:
+            _score_whole_images(views, examiners.values(), batch)
     networks = {name: _findings(examiner.record, views) for name, examiner in examiners.items()}
     shown = views.shown(images)
     in_networks = sum(examiner.record.seconds for examiner in examiners.values())

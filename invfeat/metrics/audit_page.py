@@ -57,9 +57,8 @@ def tables(networks: Mapping[str, Findings]) -> list[Table]:
     found = [figure_table(findings.figures, findings.reported, name) for name, findings in networks.items()]
     baseline, *others = networks
     for name in others:
-        shared = [figure for figure in networks[name].reported if figure in networks[baseline].reported]
         gains = networks[name].minus(networks[baseline])
-        found.append(figure_table(gains, shared, f"{name} minus {baseline}", signed=True))
+        found.append(figure_table(gains, list(gains), f"{name} minus {baseline}", signed=True))
     return found
 
 

@@ -74,8 +74,14 @@ class Audit:
 
     @property
     def clean_accuracy(self) -> float | None:
-        "On the unchanged images, if there were labels."
+        "On the unchanged views, which the changes start from, if there were labels."
         found = self.findings.clean_accuracy
+        return found.value if found else None
+
+    @property
+    def whole_accuracy(self) -> float | None:
+        "On the images with no margin cut off, if there were labels."
+        found = self.findings.whole_accuracy
         return found.value if found else None
 
     @property
@@ -170,6 +176,7 @@ def _plain(findings: Findings) -> dict[str, object]:
     return {
         "task": findings.record.task,
         "clean_accuracy": findings.clean_accuracy,
+        "whole_accuracy": findings.whole_accuracy,
         "figures": {name: findings.figures[name] for name in names},
         "by_size": {
             name: {change: [point[name] for point in points] for change, points in findings.curves.items()}

@@ -81,6 +81,10 @@ def estimates(record: Record, steps: Sequence[int]) -> dict[str, Estimate]:
             found[name] = Estimate(value, max(low, 0), high)
         else:
             found[name] = Estimate(value, low, min(high, 1))
+    apart = record.before["apart"].mean()
+    if record.task == "classifier" and apart and found["consistency"].value in (0, 1):
+        # Every image did the same, so the contributions have no spread to go by.
+        found["stability"] = Estimate(*(float(1 - (1 - share) / apart) for share in found["consistency"]))
     return found
 
 

@@ -83,8 +83,11 @@ class Examiner:
         self.gallery: _Reading | None = None
         self.batches: list[_Reading] = []
 
-    def prepare(self, count: int, steps: int, size: Sequence[int], labels: np.ndarray | None) -> None:
-        "Say what is to come."
+    def prepare(
+        self, count: int, steps: int, size: Sequence[int], labels: np.ndarray | None, first: "Examiner"
+    ) -> None:
+        "Say what is to come. `first` examines the network that this one is compared with."
+        self.first = first
         self.shape = (count, steps)
         self.sampler.size = size
         self.labels = labels
@@ -114,7 +117,18 @@ class Examiner:
         "Learn what kind of answer the network gives."
         subject = self.subject
         size = subject.shape or pictures.shape[2:]
-        task = subject.task or task_of(subject.network, answer, size, self.labels is not None)
+        self.answer_shape = answer.shape[1:]
+        baseline = self.first.record.task
+        if subject.task:
+            task = subject.task
+        elif baseline and self.answer_shape == self.first.answer_shape:
+            task = baseline
+        else:
+            task = task_of(subject.network, answer, size, self.labels is not None)
+        if baseline and task != baseline:
+            raise ValueError(
+                f"the networks' tasks differ, {baseline} and {task}; give the task 'embedding' to compare them"
+            )
         self.record.task = task
         self.threshold = threshold_of(answer)
         if self.labels is not None:
@@ -126,6 +140,13 @@ class Examiner:
             if answer.ndim not in (3, 4):
                 raise ValueError(f"a dense output is a map, but this one is {tuple(answer.shape[1:])}")
             self.grid = _output_grid(subject, pictures, answer)
+
+    def end_whole(self, images: Sequence[int]) -> None:
+        "The batches so far were these images, with no margin cut off."
+        predicted = predictions(_Reading.joined(self.batches).answers, self.threshold)
+        self.batches = []
+        right = predicted.numpy() == self.targets[images]
+        self.record.before.setdefault("whole_accuracy", np.zeros(self.shape[0]))[images] = right
 
     def end_gallery(self, images: Sequence[int]) -> None:
         "The batches so far were these images, unchanged. A short gallery is filled from the last one."

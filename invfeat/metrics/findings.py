@@ -100,9 +100,15 @@ class Findings:
 
     @property
     def clean_accuracy(self) -> Estimate | None:
-        "On the unchanged images, if there were labels."
+        "On the unchanged views, which the changes start from, if there were labels."
         right = self.record.before.get("accuracy")
         return None if right is None else share_estimate(right)
+
+    @property
+    def whole_accuracy(self) -> Estimate | None:
+        "On the images with no margin cut off, if there were labels."
+        right = self.record.before.get("whole_accuracy")
+        return self.clean_accuracy if right is None else share_estimate(right)
 
     def by_layer(self, measure: Callable[[LayerTally], np.ndarray]) -> dict[str, dict[str, float]]:
         "By change, then by layer: the mean of a measure over the change's sizes."
@@ -115,9 +121,10 @@ class Findings:
     def minus(self, baseline: "Findings") -> dict[str, dict[str, Estimate]]:
         "By figure, then by change: the paired difference from another network."
         changes = steps_by_change(self.steps).items()
-        return transposed(
+        found = transposed(
             {change: differences(self.record, baseline.record, steps) for change, steps in changes}
         )
+        return {name: found[name] for name in self.reported}
 
 
 def transposed(by_change: Mapping[str, Mapping[str, Estimate]]) -> dict[str, dict[str, Estimate]]:
@@ -162,6 +169,19 @@ def _largest_rise(change: str, drifts: Mapping[str, float]) -> list[str]:
     ]
 
 
+def _accuracy(findings: Findings) -> list[str]:
+    clean = findings.clean_accuracy
+    whole = findings.whole_accuracy
+    if clean is None or whole is None:
+        return []
+    if "whole_accuracy" not in findings.record.before:
+        return [f"It gets {clean.value:.1%} of the unchanged images right."]
+    return [
+        f"It gets {whole.value:.1%} of the whole images right, and {clean.value:.1%} of their enlarged middles, "
+        "which the changes start from."
+    ]
+
+
 def _comparison(name: str, baseline: str, gains: Mapping[str, Estimate]) -> str:
     verdicts = {
         "more stable under": [change for change, gain in gains.items() if gain.low > 0],
@@ -183,10 +203,7 @@ def sentences(networks: Mapping[str, Findings]) -> list[str]:
                 f"{name} gives the same {_ANSWERS[findings.record.task]} for every image, so its stability is 0."
             )
             continue
-        lines = _weakest_change(name, findings)
-        if findings.clean_accuracy:
-            lines.append(f"It gets {findings.clean_accuracy.value:.1%} of the unchanged images right.")
-        paragraphs.append(" ".join(lines))
+        paragraphs.append(" ".join(_weakest_change(name, findings) + _accuracy(findings)))
     baseline, *others = networks
     for name in others:
         paragraphs.append(_comparison(name, baseline, networks[name].minus(networks[baseline])["stability"]))

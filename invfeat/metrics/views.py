@@ -50,12 +50,18 @@ class Views:
         self, probe: Probe, images: Images, under: Changes, size: Size | None, most: int | None
     ) -> None:
         still = photos_for(probe, images, _EveryMove([UNCHANGED]), None, size, most)
+        self.whole = still
         self.size = still.size
         self.steps = steps_for(under, min(self.size), is_colour=still.form.channels == 3)
         moves = _EveryMove(self.steps)
         self.photos = photos_for(probe, images, moves, still.border, self.size, most)
         self.margin = safe_margin(*self.size, moves.matrices)
         self.indices = np.arange(still.count) * len(images) // still.count  # among all the images
+
+    @property
+    def is_cropped(self) -> bool:
+        "Whether the views leave some of each image as a margin."
+        return any(self.photos.margin)
 
     def galleries(self) -> list[list[int]]:
         "The images' numbers, dealt into galleries."
