@@ -49,7 +49,7 @@ bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if th
 	CUDA_VISIBLE_DEVICES= env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/cpu.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/breadth.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/memory.py
-	$(BIN)/python -m pip install --quiet statsmodels && $(BIN)/python -m pip install --quiet --no-deps tmeasures==1.2.11
+	$(BIN)/python -m pip install --quiet statsmodels scikit-image && $(BIN)/python -m pip install --quiet --no-deps tmeasures==1.2.11
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/gpu.py
 

@@ -46,11 +46,12 @@ def photos(count, side):
     return torch.nn.functional.interpolate(pictures, side, mode="bilinear").contiguous()
 
 
-def share(large=32, many=200):
+def share():
     "A whole default audit, and bare forward passes over as many pictures as it must show, in batches like its own."
     for name, network, pictures, batch_size, rounds in [
-        ("ResNet-18 at 224x224", resnet(), photos(large, 224), 5, 1),
-        ("a small network at 32x32", small(), photos(many, 32), 100, 3),
+        ("ResNet-18 at 224x224", resnet(), photos(20, 224), 5, 1),
+        ("ResNet-18 at 224x224", resnet(), photos(100, 224), 5, 1),
+        ("a small network at 32x32", small(), photos(200, 32), 100, 3),
     ]:
         side = pictures.shape[-1]
         versions = 1 + len(steps_for(None, side, is_colour=True))
