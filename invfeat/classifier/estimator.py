@@ -8,6 +8,7 @@ __all__ = ['ImageClassifier']
 # %% ../../nbs/classifier/40_estimator.ipynb #5167f8c6
 import copy
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -18,15 +19,15 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from .svm import LinearSVM
-from ..core.arrays import Values, as_numpy
+from ..core.arrays import Values, as_numpy, as_tensor
 from ..core.batches import collect, with_progress
 from ..core.devices import pick_device
 from ..core.estimator import Model, all_or_nothing, clone_keeping_fitted, is_fitted
-from ..data.collection import Images, Resized, usual_areas
+from ..data.collection import Images, Resized, Settled, usual_areas
 from ..data.images import ImageSource, as_images, resolve
 from ..data.labelled import label_column
 from ..features.estimator import PatchFeatures
-from ..layers import Inspectable, NamedLayers
+from ..layers import ClassScores, Inspectable, NamedLayers
 
 # %% ../../nbs/classifier/40_estimator.ipynb #ddfddb76
 def _own_features(features: PatchFeatures, source: ImageSource, images: Images) -> PatchFeatures:
@@ -112,9 +113,20 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         return [svm.classes_[column] for svm, column in zip(svms, indices.T)]
 
     def named_layers(self) -> NamedLayers:
-        "Those of its features."
+        "Those of its features, and its scores."
         check_is_fitted(self)
-        return self.features_.named_layers()
+        scores = ClassScores(self._class_scores, self.classes_.tolist())
+        return replace(self.features_.named_layers(), scores=scores)
+
+    def _class_scores(self, pictures: Tensor) -> Tensor:
+        images: Images = Settled(pictures)
+        if self.areas_:
+            images = Resized(images, self.areas_)
+        rows = torch.cat(list(self.features_.stream(images, mirrored=self.flips)))
+        if self.flips:
+            rows = rows.unflatten(0, (-1, 2)).mean(1)
+        scores = as_tensor(self.svm_.decision_function(rows)).float()
+        return torch.stack([-scores, scores], 1) if scores.ndim == 1 else scores
 
     def __sklearn_clone__(self) -> Self:
         return clone_keeping_fitted(self, "features")

@@ -76,7 +76,8 @@ def _targets(
     matches = []
     for name, subject in subjects.items():
         try:
-            outputs, how = match_labels(names, subject.classes, _count_classes(subject, part.images))
+            classes = [str(label) for label in subject.classes or ()]
+            outputs, how = match_labels(names, classes or None, _count_classes(subject, part.images))
         except (ValueError, ModuleNotFoundError) as error:
             return None, f"The labels were not used for {name}: {error}."
         matches.append(outputs)
@@ -147,10 +148,8 @@ def audit(
             subjects, part.images, targets, changes, layers=layer_names, max_images=images, verbose=1
         )
     report.shown = replace(report.shown, source=f"{data} ({part.name})")
-    if out and out.lower().endswith(".json"):
-        report.to_json(out)
-    elif out:
-        report.to_html(out)
+    if out:
+        report.write(out)
     failures = [] if fail_under is None else report[model].under_threshold(fail_under)
     note = f"The images are from {data} ({part.name}). {about_labels}"
     figures = report.to_dict() | {"note": note, "skipped": skipped, "failures": failures}

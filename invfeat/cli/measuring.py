@@ -64,8 +64,6 @@ def invariance(
     result = measure.invariance(
         loaded, stimuli, changes, layer_names, limit=limits, amounts=amounts, max_images=images, verbose=1
     )
-    if out and out.lower().endswith(".json"):
-        result.to_json(out)
-    elif out:
-        result.to_html(out)
+    if out:
+        result.write(out)
     return Outcome(repr(result), result.to_dict(per_unit=False) | {"skipped": skipped})

@@ -26,7 +26,7 @@ from .findings import Findings, Fragile, effect_on, most_fragile
 from .probes import Measurable, Preprocess, Probe
 from .steps import UNCHANGED, Changes
 from .stimulus_choice import Size, batch_for
-from .subject import Subject
+from .subject import Subject, as_subject
 from .views import Views
 from ..ops.pixels import centre_crop
 
@@ -88,7 +88,7 @@ def _subjects(
         raise ValueError("give at least one network")
     subjects = {}
     for name, given in network.items():
-        subject = given if isinstance(given, Subject) else Subject(given)
+        subject = as_subject(given)
         subjects[str(name)] = replace(
             subject, preprocess=subject.preprocess or preprocess, task=task or subject.task
         )

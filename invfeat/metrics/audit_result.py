@@ -10,7 +10,6 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.files import PathLike, write_text
 from ..core.validation import check_choice
 from .audit_page import Shown, audit_page, plot_stability, tables
 from .estimates import Estimate
@@ -18,7 +17,7 @@ from .findings import Findings, Fragile, sentences, steps_by_change
 from .layer_view import LayerTally
 from ..plots.audits import plot_layers
 from ..plots.figures import Figure
-from ..plots.report import Block, to_html
+from ..plots.report import Block, Reportable, to_html
 
 # %% ../../nbs/metrics/73_audit_result.ipynb #74ec110f
 class _Figure:
@@ -38,7 +37,7 @@ class _Figure:
 
 
 @dataclass(repr=False)
-class Audit:
+class Audit(Reportable):
     "What `invfeat.audit` found."
 
     networks: dict[str, Findings]
@@ -148,19 +147,8 @@ class Audit:
         }
         return dict(json.loads(json.dumps(summary), parse_constant=lambda _: None))
 
-    def to_json(self, path: PathLike | None = None) -> str:
-        "Everything as JSON, also written to `path` if given."
-        text = json.dumps(self.to_dict())
-        if path is not None:
-            write_text(path, text)
-        return text
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        "A self-contained report, also written to `path` if given."
-        text = audit_page(self.networks, self.shown)
-        if path is not None:
-            write_text(path, text)
-        return text
+    def _page(self) -> str:
+        return audit_page(self.networks, self.shown)
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(repr, tables(self.networks)), *sentences(self.networks)])

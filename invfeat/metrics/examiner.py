@@ -48,7 +48,7 @@ class Record:
     after: dict[str, np.ndarray] = field(default_factory=dict)
     before: dict[str, np.ndarray] = field(default_factory=dict)
     layers: dict[str, LayerTally] = field(default_factory=dict)
-    classes: Sequence[str] | None = None
+    classes: Sequence[object] | None = None
     seconds: float = 0.0  # in its forward passes
 
 
@@ -74,6 +74,9 @@ class Examiner:
 
     def __init__(self, subject: Subject, layers: Sequence[str] | None, undo: ExitStack) -> None:
         self.subject = subject
+        if layers and isinstance(subject.network, Inspectable):  # whose answer is the last layer read
+            *_, last = subject.network.named_layers().readers
+            layers = [*(name for name in np.ravel(layers).tolist() if name != last), last]
         self.sampler = LayerSampler()
         self.probe = undo.enter_context(probing(subject.network, layers, subject.prepare, self.sampler))
         self.sampler.grids = self.probe.grids
@@ -98,7 +101,7 @@ class Examiner:
         self.sampler.step = step
         self.sampler.seconds = 0
         start = time.perf_counter()
-        output, layers = self.probe.run(pictures)
+        output, layers = self._run(pictures)
         answer = answer_of(output)  # which waits for a GPU
         self.record.seconds += time.perf_counter() - start - self.sampler.seconds
         if len(answer) != len(pictures):
@@ -112,6 +115,17 @@ class Examiner:
             )
             answer = masks.short()
         self.batches.append(_Reading(answer.reshape(len(answer), -1).to(CPU, copy=True), dict(layers)))
+
+    def _run(self, pictures: Tensor) -> tuple[object, dict[str, Tensor]]:
+        try:
+            return self.probe.run(pictures)
+        except (RuntimeError, AssertionError) as error:
+            if self.record.task:
+                raise
+            shape = "x".join(map(str, self.subject.shape or pictures.shape[2:]))
+            raise ValueError(
+                f"the network fails on pictures of {shape}; does it need another size? {error}"
+            ) from error
 
     def _recognise(self, answer: Tensor, pictures: Tensor) -> None:
         "Learn what kind of answer the network gives."

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..core.files import PathLike, write_text
 from .scores import UnitScores
 from ..plots.figures import Figure, plot_curves
-from ..plots.report import Table, page, to_html
+from ..plots.report import Reportable, Table, page, to_html
 
 # %% ../../nbs/metrics/35_result.ipynb #b2a42806
 def _n_best(n_units: int, share: float) -> int:
@@ -107,7 +106,7 @@ def _median_responses(layers: dict[str, UnitScores]) -> dict[str, Sequence[np.nd
 
 # %% ../../nbs/metrics/35_result.ipynb #fb4f9bfb
 @dataclass(repr=False)
-class Invariance:
+class Invariance(Reportable):
     "What `invfeat.invariance` found."
 
     tests: dict[str, dict[str, UnitScores]]  # For each change, for each layer
@@ -194,19 +193,8 @@ class Invariance:
         text = json.dumps(summary, default=np.ndarray.tolist)
         return dict(json.loads(text, parse_constant=lambda _: None))
 
-    def to_json(self, path: PathLike | None = None) -> str:
-        "Everything as JSON, also written to `path` if given."
-        text = json.dumps(self.to_dict())
-        if path is not None:
-            write_text(path, text)
-        return text
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        "A self-contained report, also written to `path` if given."
-        text = page("Invariance", {"Scores": [EXPLANATION, self.table()], _PLOT_TITLE: [self.plot()]})
-        if path is not None:
-            write_text(path, text)
-        return text
+    def _page(self) -> str:
+        return page("Invariance", {"Scores": [EXPLANATION, self.table()], _PLOT_TITLE: [self.plot()]})
 
     def __repr__(self) -> str:
         return repr(self.table())
