@@ -133,7 +133,7 @@ def write_video(
         stream = writer.add_stream("libx264rgb", rate, lossless, pix_fmt="rgb24")
         for number, pixels in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.cctx.height, stream.cctx.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, "gray" if pixels.ndim == 2 else "rgb24")
             writer.mux(stream.encode(frame))
         writer.mux(stream.encode())
