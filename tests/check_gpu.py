@@ -186,6 +186,19 @@ def check_invariance():
     assert_close(*found, rtol=0.03, atol=0)
 
 
+def check_audit():
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 8, 5, stride=2), torch.nn.ReLU(), torch.nn.Conv2d(8, 3, 1)
+    )
+    for task in "embedding", "dense":
+        on_cpu, on_gpu = [
+            invfeat.audit(network.to(device), CROPS[:100], task=task) for device in ("cpu", "cuda")
+        ]
+        assert_close(on_gpu.stability, on_cpu.stability, rtol=0, atol=0.02)
+        assert_close(on_gpu.layer_drift, on_cpu.layer_drift, rtol=0, atol=0.02)
+
+
 if __name__ == "__main__":
     checks = [check_step_kernels, check_extraction_kernels]
     if GPU:
@@ -196,6 +209,7 @@ if __name__ == "__main__":
             check_svm_and_files,
             check_capsules,
             check_invariance,
+            check_audit,
             check_gated,
         ]
     failed = 0
