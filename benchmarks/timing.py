@@ -102,7 +102,7 @@ def capsule_steps(model, steps):
     batched = model.set_params(n_iter=0).fit(images).module_
     looped = CapsuleLoop(batched)
     family = model.family
-    pairs = make_pairs(images, family, Randomness(images.device, 0), model.border, model.jitter)
+    pairs = make_pairs(images, family, Randomness(images.device, 0), model.border_, model.jitter)
     for consistency in 0, model.consistency:
         expected = training_loss(batched, pairs, family, consistency)
         torch.testing.assert_close(training_loss(looped, pairs, family, consistency), expected)

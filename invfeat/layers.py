@@ -15,7 +15,7 @@ from torch import Tensor
 from .data.form import ImageForm
 from .ops.transforms import Transformation
 
-# %% ../nbs/layers.ipynb #cf82c62e
+# %% ../nbs/layers.ipynb #8ff31780
 LayerReader = Callable[[Tensor], Tensor]
 
 
@@ -42,7 +42,6 @@ class NamedLayers:
     readers: dict[str, LayerReader]  # From the input up; each gives (n, units)
     device: torch.device
     form: ImageForm | None = None  # None if the model takes rows of numbers
-    border: str | None = None  # What it was trained to expect outside a picture
     poses: Poses | None = None
     scores: ClassScores | None = None
 

@@ -18,6 +18,7 @@ CENTRES = DIGITS[:, 1:7, 1:7]
 
 # The checkpoints were left by runs of six epochs that were stopped after three.
 TRAINING = {"n_iter": 6, "batch_size": 5, "device": "cpu"}
+PAIRS = {"limit": 1, "border": "zeros"}  # that border was the default
 
 
 def fixture(name):
@@ -91,12 +92,12 @@ def check_rbm_checkpoint():
 
 
 def check_capsules_checkpoint():
-    capsules = invfeat.TransformingAutoencoder(2, n_recognition=2, n_generation=2, limit=1, **TRAINING)
+    capsules = invfeat.TransformingAutoencoder(2, n_recognition=2, n_generation=2, **PAIRS, **TRAINING)
     assert_resumes("capsules-checkpoint", capsules, CENTRES)
 
 
 def check_gated_checkpoint():
-    assert_resumes("gated-checkpoint", invfeat.GatedRBM(3, n_factors=4, limit=1, **TRAINING), CENTRES)
+    assert_resumes("gated-checkpoint", invfeat.GatedRBM(3, n_factors=4, **PAIRS, **TRAINING), CENTRES)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,9 @@ BUGS = [
     Bug("data/32_official", ".transpose(0, 3, 2, 1)", ".transpose(0, 2, 3, 1)"),
     Bug("rbm/20_contrastive", "h_model, -step)", "h_model, step)"),
     Bug("rbm/20_contrastive", "1 - rate * decay", "1 + rate * decay"),
+    Bug("capsules/18_views", "warp(images - ground, matrices) + ground", "warp(images, matrices)"),
+    Bug("capsules/18_views", "similarity(zoom * dither,", "similarity(0 * dither,"),
+    Bug("capsules/18_views", "warp(softened, moves", "warp(images, moves"),
     Bug("capsules/25_changes", "(before * after + 1e-12)", "(1 + 0 * before * after)"),
     Bug("features/35_pooling", "region - 0.5", "region"),
     Bug(

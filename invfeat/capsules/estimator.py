@@ -42,7 +42,7 @@ from ..data.collection import Images, Settled
 from ..data.images import ImageSource, as_images
 from ..layers import Inspectable, LayerReader, NamedLayers, Poses
 
-# %% ../../nbs/capsules/50_estimator.ipynb #0aada4d7
+# %% ../../nbs/capsules/50_estimator.ipynb #8d46e1bb
 class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
     "Capsules that learn the presence and pose of features from pairs of transformed images."
 
@@ -63,7 +63,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         jitter: float = 0.5,  # Share of the inputs that are transformed too
         n_iter: int = 40,  # Epochs
         batch_size: int = 100,  # Images in a batch
-        border: str = "zeros",  # What a change brings into view: zeros, border or reflection
+        border: str = "auto",  # Gives no change away; zeros, border and reflection fill in what comes into view
         grey: bool = False,  # Drop colour. Grey images give a grey model anyway
         max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
         random_state: Seed = None,  # The same seed gives the same model
@@ -194,7 +194,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         check_is_fitted(self)
         readers: dict[str, LayerReader] = {"presence": lambda images: self.read(Settled(images)).presence}
         poses = Poses(lambda images: self.read(Settled(images)).pose, self.family)
-        return NamedLayers(readers, pick_device(self.device), self.form, self.border, poses)
+        return NamedLayers(readers, pick_device(self.device), self.form, poses)
 
     def _rows(self, images: ImageSource) -> Tensor:
         check_is_fitted(self)
@@ -232,7 +232,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         self.adam_ = optimiser.state  # updated in place, so that a checkpoint holds it
 
         def prepare(images: Tensor) -> Tensor:
-            return make_pairs(images, family, random, self.border, self.jitter).as_rows()
+            return make_pairs(images, family, random, self.border_, self.jitter).as_rows()
 
         def step(rows: Tensor) -> None:
             training_step(network, optimiser, Pairs.from_rows(rows, family), family, self.consistency)
@@ -240,7 +240,7 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         return Epochs(step, self.batch_size, random, prepare)
 
     def _epoch_metrics(self, data: Tensor, random: Randomness) -> dict[str, float]:
-        pairs = make_pairs(evenly_spaced(data, 1000), self.family, random, self.border, self.jitter)
+        pairs = make_pairs(evenly_spaced(data, 1000), self.family, random, self.border_, self.jitter)
         error = float(training_loss(self.module_, pairs, self.family))
         # Sigmoids keep the error finite long after all is lost.
         largest = torch.stack([weight.abs().max() for weight in self.module_.parameters()]).max()

@@ -6,7 +6,7 @@
 __all__ = ['MAX_WEIGHTS', 'Pairs', 'make_pairs', 'PairLearner', 'sample_of', 'laid_out', 'check_partners', 'check_weights',
            'check_analogy']
 
-# %% ../../nbs/capsules/20_pairs.ipynb #4a7d72ab
+# %% ../../nbs/capsules/20_pairs.ipynb #8d9192c0
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from .views import border_for, enlarged_views, filled_in
 from ..core.arrays import Array, like
 from ..core.devices import pick_device
 from ..core.randomness import Randomness
@@ -47,25 +48,34 @@ class Pairs(NamedTuple):
         inputs, targets, changes = rows.split([pixels, pixels, change_size], 1)
         return cls(inputs, targets, changes.unflatten(1, family.shape))
 
-# %% ../../nbs/capsules/20_pairs.ipynb #56babe3e
+# %% ../../nbs/capsules/20_pairs.ipynb #8186e00b
+def _jittered(
+    images: Tensor, family: Transformation, random: Randomness, border: str, share: float
+) -> Tensor:
+    changed = filled_in(images, family, family.sample(len(images), random), border)
+    chosen = random.uniform(len(images), 1, 1, 1) < share
+    return torch.where(chosen, changed, images)
+
+
 def make_pairs(
     images: Tensor,  # (n, channels, height, width)
     family: Transformation,
     random: Randomness,
-    border: str = "zeros",
+    border: str = "ground",  # From `border_for`; or zeros, border or reflection
     jitter: float = 0.0,  # Share of the inputs that are transformed too
 ) -> Pairs:
     "Each image with a random change."
     n = len(images)
-    if jitter:
-        jittered = family(images, family.sample(n, random), border)
-        chosen = random.uniform(n, 1, 1, 1) < jitter
-        images = torch.where(chosen, jittered, images)
-    changes = family.sample(n, random)
-    targets = family(images, changes, border)
-    return Pairs(images.flatten(1), targets.flatten(1), changes)
+    if border == "enlarge":
+        changes = family.sample(n, random)
+        inputs, targets = enlarged_views(images, family, changes, random, jitter)
+    else:
+        inputs = _jittered(images, family, random, border, jitter) if jitter else images
+        changes = family.sample(n, random)
+        targets = filled_in(inputs, family, changes, border)
+    return Pairs(inputs.flatten(1), targets.flatten(1), changes)
 
-# %% ../../nbs/capsules/20_pairs.ipynb #76ab004a
+# %% ../../nbs/capsules/20_pairs.ipynb #9c501af7
 class PairLearner(Learner):
     "A model that learns from images and their transformed copies."
 
@@ -95,7 +105,7 @@ class PairLearner(Learner):
         return replace(self.form, max_side=None, crop=True)
 
     def _check_settings(self) -> None:
-        check_choice("border", self.border, ["zeros", "border", "reflection"])
+        check_choice("border", self.border, ["auto", "zeros", "border", "reflection"])
         if self.max_side is not None:
             check_count("max_side", self.max_side)
         if not isinstance(self.pose, str | list | tuple) or "blur" in self.family.name:
@@ -120,6 +130,7 @@ class PairLearner(Learner):
             data = images.stack(replace(form, size=(side, side)), device)
             self.squared_ = True
         self.image_shape_: tuple[int, ...] = tuple(data.shape[1:])
+        self.border_ = border_for(data, self.family) if self.border == "auto" else self.border
         return data
 
 # %% ../../nbs/capsules/20_pairs.ipynb #894bc430

@@ -72,7 +72,7 @@ def pose_figures(seed: int, device: torch.device, paper: bool = False, **setting
         return result | shift_figures(model, test)
     return result | diagnose(model, test).summary()
 
-# %% ../../nbs/experiments/50_capsule_study.ipynb #9560ba76
+# %% ../../nbs/experiments/50_capsule_study.ipynb #9c103b60
 POSES: dict[str, Record] = {
     "shift2": {},
     "shift5": {"limit": 5},
@@ -90,12 +90,15 @@ def poses(runner: Runner) -> None:
 
 
 def ablations(runner: Runner) -> None:
-    "The paper's capsules, and the defaults with one departure undone, after three epochs each."
+    "The defaults and the paper's capsules, each with one setting of the other's, after three epochs."
     variants: dict[str, Record] = {
         "default": {},
         "no-consistency": {"consistency": 0},
         "no-jitter": {"jitter": 0},
         "paper-output": {"output": "paper"},
+        "paper-size": {"n_recognition": 10, "n_generation": 20},
+        "paper-sgd": {"optimizer": "sgd", "learning_rate": 0.5},
+        "paper-large": {"paper": True, "n_recognition": 40, "n_generation": 40},
         "paper-adam": {"paper": True, "optimizer": "adam", "learning_rate": 0.01},
         "paper": {"paper": True},
     }
@@ -132,12 +135,12 @@ def layer_figures(network: CapsuleNetwork, pairs: Pairs, family: Transformation)
         figures[f"gradient {layer}"] = gradient.square().mean().sqrt()
     return {name: float(f"{value.item():.3g}") for name, value in figures.items()}
 
-# %% ../../nbs/experiments/50_capsule_study.ipynb #cd20a262
+# %% ../../nbs/experiments/50_capsule_study.ipynb #3fe7df24
 class _Watched(TransformingAutoencoder):
     def _initialise(self, data: Tensor, random: Randomness) -> None:
         super()._initialise(data, random)
         self.pairs_ = make_pairs(
-            data[:500], self.family, Randomness(data.device, 0), self.border, self.jitter
+            data[:500], self.family, Randomness(data.device, 0), self.border_, self.jitter
         )
         self.trace_ = [layer_figures(self.module_, self.pairs_, self.family)]
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXPERIMENTS']
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #a31c867e
+# %% ../../nbs/experiments/00_catalogue.ipynb #10fe158f
 from collections.abc import Callable
 
 from invfeat.experiments import (
@@ -14,6 +14,7 @@ from invfeat.experiments import (
     clip_study,
     invariance_study,
     main_job,
+    pan_study,
     proposal_study,
     rbm_beyond,
     rbm_tables,
@@ -23,7 +24,7 @@ from invfeat.experiments import (
 )
 from .runner import Runner
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #ee53e8db
+# %% ../../nbs/experiments/00_catalogue.ipynb #8fc82664
 _ALL: list[Callable[[Runner], object]] = [
     main_job.cifar10,
     rbm_tuning.tune,
@@ -40,6 +41,7 @@ _ALL: list[Callable[[Runner], object]] = [
     capsule_study.poses,
     capsule_study.ablations,
     capsule_study.saturation,
+    pan_study.pans,
     proposal_study.transfer,
     proposal_study.analogies,
     proposal_study.random_images,

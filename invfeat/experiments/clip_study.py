@@ -113,7 +113,7 @@ def jpeg_point(clip: Pixels, quality: int) -> Point:
         decoded.append(np.asarray(Image.open(file)))
     return _point(size, decoded, clip)
 
-# %% ../../nbs/experiments/70_clip_study.ipynb #0bc41a4d
+# %% ../../nbs/experiments/70_clip_study.ipynb #a7bfb64a
 def codec_figures(seed: int, device: torch.device, name: str, video: Path | None = None) -> Record:
     "Each codec's curve on moving digits or on `video`. The clip's `name` is only for the record."
     if video is None:
@@ -121,7 +121,7 @@ def codec_figures(seed: int, device: torch.device, name: str, video: Path | None
         model = load("mnist-capsules", device)
     else:
         clip = natural_clip(video)
-        model = TransformingAutoencoder(border="border", n_iter=5, random_state=seed, device=device)
+        model = TransformingAutoencoder(n_iter=5, random_state=seed, device=device)
         model.fit(grey_images("cifar10").train)
     points = []
     kinds = []

@@ -6,7 +6,7 @@
 __all__ = ['relative_error', 'transfer_figures', 'transfer', 'analogy_figures', 'analogies', 'random_image_figures',
            'random_images', 'dot_figures', 'rival_figures', 'gated', 'whole_figures', 'wholes']
 
-# %% ../../nbs/experiments/60_proposal_study.ipynb #9bf3490d
+# %% ../../nbs/experiments/60_proposal_study.ipynb #64885b9c
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,7 @@ import torch
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score, roc_auc_score
 from torch import Tensor
+from torch.nn import functional
 
 from ..capsule_checks import diagnose
 from ..capsules.estimator import TransformingAutoencoder
@@ -26,6 +27,7 @@ from .data import character_set, grey_images
 from .runner import Cell, Record, Runner
 from .scenes import face_parts, faces, random_blobs, random_dots, smooth_noise
 from ..models import load
+from ..ops.pixels import centre_crop
 from ..ops.transforms import Transformation, Translation
 from ..proposals.gated import GatedRBM
 from ..proposals.parts import find_parts, windows_of
@@ -101,8 +103,15 @@ def analogies(runner: Runner) -> None:
         )
     runner.run(cells)
 
-# %% ../../nbs/experiments/60_proposal_study.ipynb #f617a9de
-_RANDOM: dict[str, Callable[[int], Tensor]] = {
+# %% ../../nbs/experiments/60_proposal_study.ipynb #5001cd79
+def _middles(pictures: Tensor, family: Transformation, change: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    "The central square of each picture, before and after its change."
+    before = centre_crop(pictures, (side, side))
+    after = centre_crop(family(pictures, change), (side, side))
+    return before.clamp(0, 1), after.clamp(0, 1)
+
+# %% ../../nbs/experiments/60_proposal_study.ipynb #ed35bd4d
+_RANDOM: dict[str, Callable[..., Tensor]] = {
     "dots": random_dots,
     "smooth": smooth_noise,
     "blobs": random_blobs,
@@ -115,22 +124,22 @@ def random_image_figures(
     "Train on 30,000 images from `source`, and test on each kind of real image."
     digits = grey_images("mnist")
     images = _RANDOM[source](32_000) if source in _RANDOM else digits.train[:32_000]
-    model = TransformingAutoencoder(border="reflection", random_state=seed, device=device, **settings)
-    model.fit(images[:30_000])
+    model = TransformingAutoencoder(random_state=seed, device=device, **settings).fit(images[:30_000])
+    margin = [2] * 4
+    fills_the_frame = source in ("dots", "smooth")
+    own_kind = (
+        _RANDOM[source](2000, 32, seed=1) if fills_the_frame else functional.pad(images[30_000:], margin)
+    )
     tests = {
-        "its own kind": images[30_000:],
-        "digits": digits.test,
-        "characters": grey_images(characters).test,
+        "its own kind": own_kind,
+        "digits": functional.pad(digits.test, margin),
+        "characters": functional.pad(grey_images(characters).test, margin),
         "natural": grey_images("cifar10").test,
     }
     figures = {}
     for name, test in tests.items():
         change = _changes(model.family, len(test))
-        before = test.clamp(0, 1)
-        after = model.family(test, change, "reflection").clamp(0, 1)
-        if name == "natural":
-            before = before[..., 2:30, 2:30]
-            after = after[..., 2:30, 2:30]
+        before, after = _middles(test, model.family, change, 28)
         figures[f"{name} error"] = relative_error(model.generate(before, change), after, before)
         figures[f"{name} r2"] = round(r2_score(change, model.estimate(before, after)), 3)
     return figures
@@ -144,12 +153,12 @@ def random_images(runner: Runner) -> None:
         cells.append(Cell(f"{source}-{count}", random_image_figures, settings))
     runner.run(cells)
 
-# %% ../../nbs/experiments/60_proposal_study.ipynb #b973477c
-def _direction_accuracies(model: GatedRBM, before: Tensor, device: torch.device) -> Record:
+# %% ../../nbs/experiments/60_proposal_study.ipynb #69cfa5d0
+def _direction_accuracies(model: GatedRBM, dots: Tensor, device: torch.device) -> Record:
     "How well a linear classifier tells eight directions of shift apart. It trains on half of the pairs."
     directions = torch.tensor([step for step in itertools.product([-1.0, 0, 1], repeat=2) if any(step)])
-    labels = torch.arange(len(before)) % len(directions)
-    after = model.family(before, directions[labels]).clamp(0, 1)
+    labels = torch.arange(len(dots)) % len(directions)
+    before, after = _middles(dots, model.family, directions[labels], 13)
     inputs = {
         "mapping units": model.encode(before, after),
         "pixels": torch.cat([before, after], 1).flatten(1),
@@ -162,16 +171,28 @@ def _direction_accuracies(model: GatedRBM, before: Tensor, device: torch.device)
     return accuracies
 
 
-def dot_figures(seed: int, device: torch.device, pose: str, **settings: Any) -> Record:
+def dot_figures(
+    seed: int,
+    device: torch.device,
+    pose: str,
+    real_pairs: bool = False,  # Train on pairs cut from larger pictures, and not on the model's own
+    **settings: Any,
+) -> Record:
     "Analogies on new random dots and, for shifts, how well their direction can be read."
-    model = GatedRBM(pose=pose, random_state=seed, device=device, **settings).fit(random_dots(20_000, 13))
-    before, other = random_dots(8000, 13, seed=1).chunk(2)
-    change = _changes(model.family, len(before))
-    after = model.family(before, change).clamp(0, 1)
-    target = model.family(other, change).clamp(0, 1)
+    model = GatedRBM(pose=pose, random_state=seed, device=device, **settings)
+    if real_pairs:
+        change = model.family.sample(20_000, Randomness(CPU, 2))
+        before, after = _middles(random_dots(20_000, 19), model.family, change, 13)
+        model.fit(before, after=after)
+    else:
+        model.fit(random_dots(20_000, 13))
+    dots, other_dots = random_dots(8000, 19, seed=1).chunk(2)
+    change = _changes(model.family, len(dots))
+    before, after = _middles(dots, model.family, change, 13)
+    other, target = _middles(other_dots, model.family, change, 13)
     figures = {"analogy": relative_error(model.analogy(before, after, other), target, other)}
     if pose == "translation":
-        figures |= _direction_accuracies(model, before, device)
+        figures |= _direction_accuracies(model, dots, device)
     return figures
 
 # %% ../../nbs/experiments/60_proposal_study.ipynb #f7f74b1b
@@ -189,7 +210,7 @@ def _shift_each(images: Tensor, seed: int) -> Tensor:
         shifted.append(shift(squares, _changes(shift, len(squares), seed + place)))
     return torch.cat(shifted, dim=3).clamp(0, 1)
 
-# %% ../../nbs/experiments/60_proposal_study.ipynb #46f1b0d1
+# %% ../../nbs/experiments/60_proposal_study.ipynb #02e159a2
 def rival_figures(seed: int, device: torch.device, objects: int, model: str, **settings: Any) -> Record:
     "Analogies between pairs of test digits."
     digits = grey_images("mnist")
@@ -216,6 +237,9 @@ def gated(runner: Runner) -> None:
     cells = []
     for pose in "translation", "rotation", "scale":
         cells.append(Cell(f"dots-{pose}", dot_figures, {"pose": pose, "n_iter": 40}))
+    shifts = {"pose": "translation", "n_iter": 40}
+    cells.append(Cell("dots-zeros", dot_figures, shifts | {"border": "zeros"}))
+    cells.append(Cell("dots-real-pairs", dot_figures, shifts | {"real_pairs": True}))
     rivals: dict[str, Record] = {
         "whole": {"model": "gated"},
         "local": {"model": "gated", "region": 12},

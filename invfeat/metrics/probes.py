@@ -40,7 +40,7 @@ def units(layer: str, output: Tensor) -> Tensor:
     dtype = torch.promote_types(output.dtype, torch.float32)
     return output.reshape(len(output), -1).to(dtype, copy=True)
 
-# %% ../../nbs/metrics/20_probes.ipynb #3b2803fb
+# %% ../../nbs/metrics/20_probes.ipynb #a2049ba2
 Measurable = nn.Module | torch.export.ExportedProgram | Inspectable
 Reader = Callable[[Tensor], dict[str, Tensor]]  # Pictures in, each layer's output out
 Runner = Callable[[Tensor], tuple[object, dict[str, Tensor]]]  # The model's own output too
@@ -55,7 +55,6 @@ class Probe:
     device: torch.device
     form: ImageForm | None = None  # None if nothing is known of it
     any_size: bool = False  # Known to take pictures of any size
-    border: str | None = None  # What it was trained to expect outside a picture
     grids: dict[str, Grid] = field(default_factory=dict)  # Of the layers that are maps, for the last pictures
     shortcut: Reader | None = None  # Gives the layers for less than `run` does
 
@@ -156,7 +155,7 @@ class _HookedReader:
             raise ValueError(f"layer {missing[0]!r} did not run, or gave no tensor with a row for each image")
         return output, kept
 
-# %% ../../nbs/metrics/20_probes.ipynb #af62b687
+# %% ../../nbs/metrics/20_probes.ipynb #0e3f2ee5
 def _hooked_probe(reader: _HookedReader) -> Probe:
     channels = input_channels(reader.recorder.model)
     form = None if channels is None else ImageForm(channels, scale=PixelScale.of_type(channels))
@@ -182,7 +181,7 @@ def _offered_probe(
         return outputs[last], {name: keep(name, outputs[name]) for name in names}
 
     any_size = offered.form is not None and offered.form.size is None
-    return Probe(run, offered.device, offered.form, any_size, offered.border, shortcut=read)
+    return Probe(run, offered.device, offered.form, any_size, shortcut=read)
 
 
 @contextmanager

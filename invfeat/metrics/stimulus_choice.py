@@ -6,7 +6,7 @@
 __all__ = ['Under', 'PATTERNS', 'Size', 'FILE_SIDE', 'DEFAULT_CHANGES', 'resolve_stimuli', 'stimulus_kind', 'photos_for',
            'patch_side', 'patterns_for', 'video_for', 'stimuli_for', 'background_for', 'batch_for']
 
-# %% ../../nbs/metrics/38_stimulus_choice.ipynb #07fa2b36
+# %% ../../nbs/metrics/38_stimulus_choice.ipynb #798e51bc
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,10 +19,11 @@ from ..data.images import ImageSource, as_images, resolve, video_files
 from ..data.motion import sample_motion
 from .changes import Change, PerChange, Phase, changes_of
 from .patterns import Drawn, Gratings, Lines, PhaseGratings
-from .photos import Photos, has_plain_edges
+from .photos import Photos
 from .probes import Probe
 from .sequences import Sequences
 from .stimuli import Stimuli, reading_form
+from ..ops.edges import has_plain_edges
 from ..ops.transforms import Transformation, transformation
 
 # %% ../../nbs/metrics/38_stimulus_choice.ipynb #aa0108d9
@@ -52,7 +53,7 @@ def stimulus_kind(source: ImageSource, under: Under) -> str:
         return "sequences"
     return source if isinstance(source, str) else "photos"
 
-# %% ../../nbs/metrics/38_stimulus_choice.ipynb #ccaf04be
+# %% ../../nbs/metrics/38_stimulus_choice.ipynb #9015b3b7
 Size = int | tuple[int, int]
 FILE_SIDE = 256
 
@@ -81,7 +82,6 @@ def photos_for(
     shown = (size, size) if isinstance(size, int) else size
     form = reading_form(probe.form, images.channels, _max_side(probe, images, shown))
     sample = list(images.batches(form, probe.device, range(min(len(images), 32))))
-    border = border or probe.border
     if not border:
         border = "border" if has_plain_edges(sample) else "crop"
     check_choice("border", border, ["crop", "zeros", "border", "reflection"])

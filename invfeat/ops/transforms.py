@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['KINDS', 'Transformation', 'Translation', 'Rotation', 'Scale', 'Brightness', 'Contrast', 'Blur', 'Combined', 'Affine',
-           'transformation']
+           'inverse', 'transformation']
 
 # %% ../../nbs/ops/40_transforms.ipynb #a48d28a5
 import math
@@ -286,7 +286,7 @@ class Combined(Transformation):
         turn_and_zoom = super().between(before, after, weights)
         return super().between(self._carried(before, turn_and_zoom), after, weights)
 
-# %% ../../nbs/ops/40_transforms.ipynb #d14cd121
+# %% ../../nbs/ops/40_transforms.ipynb #4a863210
 class Affine(Transformation):
     "Any affine map. At limit 1, each entry of the linear part strays by up to 0.25, and the shift by 2 pixels."
 
@@ -333,7 +333,7 @@ class Affine(Transformation):
     def between(self, before: Tensor, after: Tensor, weights: Tensor) -> Tensor:
         start = self.change((weights * before).sum(1))
         end = self.change((weights * after).sum(1))
-        found = end @ _inverse(start)
+        found = end @ inverse(start)
         return self.change(self.coordinates(found))  # with a last row of exactly 0, 0, 1
 
     def check(self, change: Values, n: int) -> Tensor:
@@ -343,7 +343,7 @@ class Affine(Transformation):
         return matrices
 
 
-def _inverse(matrices: Tensor) -> Tensor:
+def inverse(matrices: Tensor) -> Tensor:
     "`torch.linalg.inv` for (n, 3, 3), without its wait for the GPU."
     cofactors: Tensor = torch.linalg.cross(matrices.roll(-1, 1), matrices.roll(-2, 1))
     determinants = (matrices[:, :1] * cofactors[:, :1]).sum(2, keepdim=True)

@@ -27,11 +27,12 @@ def similarity(
     last_row = [zero, zero, zero + 1]
     return torch.cat(first_row + second_row + last_row, -1).view(-1, 3, 3)
 
-# %% ../../nbs/ops/35_warping.ipynb #961477ba
+# %% ../../nbs/ops/35_warping.ipynb #281fd0a3
 def warp(
     images: Tensor,  # (n, channels, height, width)
     matrix: Tensor,  # (n, 3, 3)
     border: str = "zeros",  # What lies outside the image: zeros, border or reflection
+    mode: str = "bilinear",  # Or bicubic, which is sharper and can overshoot
 ) -> Tensor:
     "Images with each point p, measured from the centre, moved to `matrix @ p`."
     height, width = images.shape[2:]
@@ -48,4 +49,4 @@ def warp(
     source_x = x_scale * d * x - x_scale * b * y
     source_y = y_scale * a * y - y_scale * c * x
     grid = torch.stack([source_x, source_y], -1).to(images.dtype)
-    return functional.grid_sample(images, grid, padding_mode=border, align_corners=False)
+    return functional.grid_sample(images, grid, mode, padding_mode=border, align_corners=False)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['new_machine', 'stable_rate', 'read_mappings', 'apply_mappings', 'GatedRBM']
 
-# %% ../../nbs/proposals/10_gated.ipynb #4e65d286
+# %% ../../nbs/proposals/10_gated.ipynb #56e9f9a1
 import functools
 import math
 from collections.abc import Iterator, Sequence
@@ -25,6 +25,7 @@ from invfeat.capsules.pairs import (
     laid_out,
     sample_of,
 )
+from ..capsules.views import before_and_after
 from ..core.arrays import Array, as_numpy, like
 from ..core.batches import collect, evenly_spaced
 from ..core.devices import Device
@@ -83,7 +84,7 @@ def apply_mappings(
     for x, h in zip(images.split(_IMAGES_AT_ONCE), mappings.split(_IMAGES_AT_ONCE)):
         yield regions.join(ConditionalRBM(machine, regions.cut(x)).visible(h))
 
-# %% ../../nbs/proposals/10_gated.ipynb #a4591b6e
+# %% ../../nbs/proposals/10_gated.ipynb #ee2830c1
 class GatedRBM(PairLearner):
     "A factored gated RBM, which learns how images change from pairs of them."
 
@@ -101,7 +102,7 @@ class GatedRBM(PairLearner):
         weight_decay: float = 0.0001,  # How fast the weights shrink towards 0
         n_iter: int = 40,  # Epochs
         batch_size: int = 100,  # Images in a batch
-        border: str = "zeros",  # What a change brings into view: zeros, border or reflection
+        border: str = "auto",  # Gives no change away; zeros, border and reflection fill in what comes into view
         grey: bool = False,  # Drop colour
         max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
         random_state: Seed = None,  # The same seed gives the same model
@@ -213,7 +214,7 @@ class GatedRBM(PairLearner):
         has_partners = data.shape[1] > self.image_shape_[0]
         if not has_partners:
             changes = self.family.sample(len(data), random)
-            data = torch.cat([data, self.family(data, changes, self.border)], 1)
+            data = torch.cat(before_and_after(data, self.family, changes, self.border_, random), 1)
         if self.region_:
             data = random_patches(data, torch.arange(len(data)), self.region_, random).movedim(-1, 1)
         return data.reshape(len(data), 2, -1)

@@ -33,7 +33,7 @@ def rms_error(frame: Pixels, other: Pixels) -> float:
     difference = np.subtract(frame, other, dtype=np.float32)
     return float(np.sqrt(np.square(difference).mean(dtype=np.float64)))
 
-# %% ../../nbs/proposals/24_key_frames.ipynb #7713364e
+# %% ../../nbs/proposals/24_key_frames.ipynb #b63fcb04
 Numbers = NDArray[np.int16]
 
 # What 1 stands for, as a share of the trained range. Presences have a range of 1.
@@ -48,6 +48,8 @@ class KeyFrame:
         self.capsules = capsules
         self.family = capsules.family
         self.form = capsules.frame_form
+        # The best guess at what comes into view is that the edge goes on.
+        self.border = "border" if capsules.border == "auto" else capsules.border
         self.frame = as_frame(pixels).to(pick_device(capsules.device))
         self.network = capsules.module_.to(self.frame.device)
         self.reach = self.frame.new_tensor(self.family.reach)
@@ -94,7 +96,7 @@ class KeyFrame:
         frame = self.frame
         if matrix is not None:
             scale = matrix.new_tensor([self.zoom, self.zoom, 1])
-            frame = warp(frame, matrix * scale[:, None] / scale, self.capsules.border)
+            frame = warp(frame, matrix * scale[:, None] / scale, self.border)
         return self.family.recolour(frame, change).nan_to_num()
 
     def _detail(self, frame: Tensor, own: Tensor) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CapsuleView']
 
-# %% ../../nbs/widgets/30_capsule_view.ipynb #aa2809a6
+# %% ../../nbs/widgets/30_capsule_view.ipynb #dbbac277
 from collections.abc import Sequence
 
 import ipywidgets as ui
@@ -16,6 +16,9 @@ from torch.nn import functional
 
 from ..capsules.estimator import TransformingAutoencoder
 from ..capsules.pairs import sample_of
+from ..capsules.views import before_and_after, border_for
+from ..core.devices import CPU
+from ..core.randomness import Randomness
 from ..data.collection import Settled
 from ..data.images import ImageSource
 from ..ops.pixels import cover
@@ -58,7 +61,7 @@ def _dots(moved: Tensor, family: Transformation) -> Tensor:
         return relative[:, [2, 5]]
     return functional.pad(relative, (0, 1))[:, :2]  # a single coordinate moves along a line
 
-# %% ../../nbs/widgets/30_capsule_view.ipynb #dff3284b
+# %% ../../nbs/widgets/30_capsule_view.ipynb #d825b84e
 class CapsuleView:
     "An image, its changed copy, what the capsules draw for it, and what each of them reads."
 
@@ -67,6 +70,7 @@ class CapsuleView:
             images = _mnist_like_digits(model.image_shape_[1:])
         self.model = model
         self.images = sample_of(model, images, 100)
+        self.border = border_for(self.images, model.family)
         last = len(self.images) - 1
         self.which = ui.IntSlider(min(3, last), max=last, description="image")
         self.sliders = _pose_sliders(model.family)
@@ -77,9 +81,10 @@ class CapsuleView:
     def draw(self) -> None:
         "Follow the controls."
         family = self.model.family
-        image = self.images[self.which.value, None]
-        change = family.change(image.new_tensor([[slider.value for slider in self.sliders]]))
-        target = family(image, change, self.model.border).clamp(0, 1)
+        chosen = self.images[self.which.value, None]
+        change = family.change(chosen.new_tensor([[slider.value for slider in self.sliders]]))
+        image, target = before_and_after(chosen, family, change, self.border, Randomness(CPU, 0))
+        target = target.clamp(0, 1)
         (presence, pose), (target_presence, target_pose) = self.model.read_pairs(
             Settled(image), Settled(target)
         )
