@@ -88,7 +88,7 @@ def _softened(images: Tensor, matrices: Tensor, most: float) -> Tensor:
         images = images + down / 2 * functional.pad(images.diff(2, dim=2), [0, 0, 1, 1])
     return images
 
-# %% ../../nbs/capsules/18_views.ipynb #df00470e
+# %% ../../nbs/capsules/18_views.ipynb #1c4288f8
 def enlarged_views(
     images: Tensor, family: Transformation, changes: Tensor, random: Randomness, jitter: float = 0.0
 ) -> tuple[Tensor, Tensor]:
@@ -105,7 +105,8 @@ def enlarged_views(
         return warp(softened, moves @ enlargement, "border", "bicubic").clamp(0, 1)
 
     is_jittered = random.uniform(len(images), 1, 1).to(images.device) < jitter
-    start = torch.where(is_jittered, inverse(matrices), torch.eye(3, device=images.device))
+    no_change = torch.eye(3, dtype=matrices.dtype, device=images.device)
+    start = torch.where(is_jittered, inverse(matrices), no_change)
     return view(start), family.recolour(view(matrices @ start), changes)
 
 
