@@ -49,8 +49,8 @@ def photos(count, side):
 def share():
     "A whole default audit, and bare forward passes over as many pictures as it must show, in batches like its own."
     for name, network, pictures, batch_size, rounds in [
-        ("ResNet-18 at 224x224", resnet(), photos(20, 224), 5, 1),
-        ("ResNet-18 at 224x224", resnet(), photos(100, 224), 5, 1),
+        ("ResNet-18 at 224x224", resnet(), photos(20, 224), 5, 3),
+        ("ResNet-18 at 224x224", resnet(), photos(100, 224), 5, 2),
         ("a small network at 32x32", small(), photos(200, 32), 100, 3),
     ]:
         side = pictures.shape[-1]

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['sampled_cells', 'LayerSampler', 'LayerTally']
 
-# %% ../../nbs/metrics/66_layer_view.ipynb #3832a0d3
+# %% ../../nbs/metrics/66_layer_view.ipynb #df588a5f
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -19,11 +20,12 @@ from .hooks import Grid
 from .probes import units
 from .steps import UNCHANGED
 
-# %% ../../nbs/metrics/66_layer_view.ipynb #52c3898b
+# %% ../../nbs/metrics/66_layer_view.ipynb #d5d27383
 _CELLS_A_SIDE = 5
 
 
-def sampled_cells(shape: Sequence[int]) -> Tensor:
+@cache
+def sampled_cells(shape: tuple[int, ...]) -> Tensor:
     "(points, 2): the rows and columns at which a map of this shape is compared."
     shares = torch.linspace(0.2, 0.8, _CELLS_A_SIDE)
     rows, columns = [(shares * (side - 1)).round().unique() for side in shape]
@@ -51,6 +53,9 @@ class LayerSampler:
         centre = units(layer, output).float()[..., None]
         if layer not in self.grids or output.ndim != 4:
             return centre
+        if self.step.kind.matrix is None:  # nothing moved, and indexing is faster than interpolating
+            rows, columns = sampled_cells(output.shape[2:]).long().unbind(1)
+            return torch.cat([centre, output[:, :, rows, columns].float()], 2)
         key = (layer, self.step.change, self.step.amount)
         if key not in self._places:
             cells = sampled_cells(output.shape[2:])
