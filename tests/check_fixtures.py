@@ -18,7 +18,6 @@ CENTRES = DIGITS[:, 1:7, 1:7]
 
 # The checkpoints were left by runs of six epochs that were stopped after three.
 TRAINING = {"n_iter": 6, "batch_size": 5, "device": "cpu"}
-PAIRS = {"limit": 1, "border": "zeros"}  # that border was the default
 
 
 def fixture(name):
@@ -71,8 +70,8 @@ def check_shipped_models():
     )
 
 
-def assert_resumes(name, model, data):
-    "Carrying on from the checkpoint keeps its history, and ends where an unbroken run does."
+def assert_resumes(name, model, data, **as_begun):
+    "Carrying on from the checkpoint keeps its history, and ends as an unbroken run with the defaults of its day."
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copyfile(FIXTURES / f"{name}.safetensors", Path(folder, "checkpoint"))
         # With no seed of its own, the model can match only by reading the file.
@@ -80,7 +79,7 @@ def assert_resumes(name, model, data):
     errors = [epoch["error"] for epoch in model.history_]
     assert errors[:3] == EXPECTED[name].tolist()
 
-    unbroken = type(model)(**model.get_params() | {"random_state": 0}).fit(data)
+    unbroken = type(model)(**model.get_params() | {"random_state": 0} | as_begun).fit(data)
     assert_allclose(errors, [epoch["error"] for epoch in unbroken.history_], rtol=1e-3)
     for found, expected in zip(model.module_.parameters(), unbroken.module_.parameters(), strict=True):
         assert_allclose(found.detach(), expected.detach(), atol=1e-4)
@@ -92,12 +91,13 @@ def check_rbm_checkpoint():
 
 
 def check_capsules_checkpoint():
-    capsules = invfeat.TransformingAutoencoder(2, n_recognition=2, n_generation=2, **PAIRS, **TRAINING)
-    assert_resumes("capsules-checkpoint", capsules, CENTRES)
+    capsules = invfeat.TransformingAutoencoder(2, n_recognition=2, n_generation=2, limit=1, **TRAINING)
+    assert_resumes("capsules-checkpoint", capsules, CENTRES, border="zeros")
 
 
 def check_gated_checkpoint():
-    assert_resumes("gated-checkpoint", invfeat.GatedRBM(3, n_factors=4, **PAIRS, **TRAINING), CENTRES)
+    gated = invfeat.GatedRBM(3, n_factors=4, limit=1, **TRAINING)
+    assert_resumes("gated-checkpoint", gated, CENTRES, border="zeros")
 
 
 if __name__ == "__main__":

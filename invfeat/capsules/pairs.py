@@ -6,10 +6,11 @@
 __all__ = ['MAX_WEIGHTS', 'Pairs', 'make_pairs', 'PairLearner', 'sample_of', 'laid_out', 'check_partners', 'check_weights',
            'check_analogy']
 
-# %% ../../nbs/capsules/20_pairs.ipynb #8d9192c0
+# %% ../../nbs/capsules/20_pairs.ipynb #96c2a378
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
@@ -75,7 +76,7 @@ def make_pairs(
         targets = filled_in(inputs, family, changes, border)
     return Pairs(inputs.flatten(1), targets.flatten(1), changes)
 
-# %% ../../nbs/capsules/20_pairs.ipynb #9c501af7
+# %% ../../nbs/capsules/20_pairs.ipynb #11d03013
 class PairLearner(Learner):
     "A model that learns from images and their transformed copies."
 
@@ -113,6 +114,17 @@ class PairLearner(Learner):
                 "pose must name translation, rotation, scale, brightness, contrast or affine, not "
                 f"{self.pose!r}"
             )
+
+    def _read_checkpoint(self, checkpoint: Path) -> object:
+        saved = super()._read_checkpoint(checkpoint)
+        if not isinstance(saved, PairLearner):
+            return saved
+        is_format_1 = saved.scale_ is None
+        if is_format_1 and saved.border == "zeros" and self.border == "auto":
+            # Zeros were the default then, and a run ends as it began.
+            saved.border_ = saved.border
+            saved.border = self.border
+        return saved
 
     def _training_images(self, X: ImageSource) -> Tensor:
         "All of them in one tensor, whose shape becomes the model's."

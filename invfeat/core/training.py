@@ -23,7 +23,7 @@ from .packing import fingerprint
 from .randomness import Randomness, Seed, draw_seed
 from .validation import check_count
 
-# %% ../../nbs/core/80_training.ipynb #6e4000d4
+# %% ../../nbs/core/80_training.ipynb #cc18adbd
 CHECKPOINT_SECONDS = 5.0
 
 
@@ -73,8 +73,11 @@ class Learner(Model):
         self.history_ = []
         self._initialise(data, Randomness(data.device, self.seed_))
 
+    def _read_checkpoint(self, checkpoint: Path) -> object:
+        return read_model(checkpoint)
+
     def _resume(self, checkpoint: Path) -> None:
-        saved = read_model(checkpoint)
+        saved = self._read_checkpoint(checkpoint)
         settings = self.get_params().keys() - {"device", "verbose"}
         if not isinstance(self.random_state, int):
             settings.remove("random_state")
