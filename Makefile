@@ -49,8 +49,9 @@ bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if th
 	CUDA_VISIBLE_DEVICES= env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/cpu.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/breadth.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/memory.py
-	$(BIN)/python -m pip install --quiet statsmodels scikit-image && $(BIN)/python -m pip install --quiet --no-deps tmeasures==1.2.11
+	$(BIN)/python -m pip install --quiet statsmodels && $(BIN)/python -m pip install --quiet --no-deps tmeasures==1.2.11
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/audit.py
+	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/motion.py
 	$(BIN)/python benchmarks/gpu.py
 
 gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, then time them
@@ -72,6 +73,6 @@ quarto:
 $(LOWEST)/.ready: settings.ini setup.py pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	sed -n -e 's/^ *\(.*\)>=/\1==/p' -e 's/^ *\(nbdev==\)/\1/p' -e 's/^ *\(execnb==\)/\1/p' settings.ini > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/python -m pip install --quiet --no-compile --requirement $(LOWEST)/pins.txt pandas timm transformers --editable .
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile --requirement $(LOWEST)/pins.txt pandas timm transformers scikit-image opencv-python-headless --editable .
 	ln -sf nbdev-test $(LOWEST)/bin/nbdev_test
 	touch $@

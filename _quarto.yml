@@ -34,6 +34,8 @@ website:
         contents:
           - auto: capsules/*
           - capsule_checks.ipynb
+      - section: Local capsules and motion
+        contents: motion/*
       - section: Beyond capsules
         contents: proposals/*
       - section: Invariance and audits

@@ -9,7 +9,7 @@ __all__ = []
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# %% ../nbs/package.ipynb #3e7f5e64
+# %% ../nbs/package.ipynb #47fd6a98
 if TYPE_CHECKING:
     from invfeat.capsules.estimator import TransformingAutoencoder as TransformingAutoencoder
     from invfeat.capsules.network import CapsuleNetwork as CapsuleNetwork
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from invfeat.metrics.measure import invariance as invariance
     from invfeat.metrics.subject import Subject as Subject
     from invfeat.models import load as load
+    from invfeat.motion.estimator import LocalCapsules as LocalCapsules
     from invfeat.ops.whitening import Whitener as Whitener
     from invfeat.proposals.compression import compress as compress
     from invfeat.proposals.compression import decompress as decompress
@@ -45,6 +46,7 @@ _HOMES = {
     "GatedRBM": "proposals.gated",
     "ImageClassifier": "classifier.estimator",
     "LinearSVM": "classifier.svm",
+    "LocalCapsules": "motion.estimator",
     "PatchFeatures": "features.estimator",
     "RBM": "rbm.estimator",
     "RandomPatches": "features.dictionaries",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'shipped_models', 'load']
 
-# %% ../nbs/models.ipynb #875f0a27
+# %% ../nbs/models.ipynb #68d9a5b4
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,13 @@ from .core.files import PathLike
 from .core.model_files import read_model
 from .features.dictionaries import RandomPatches
 from .features.estimator import PatchFeatures
+from .motion.estimator import LocalCapsules
 from .proposals.gated import GatedRBM
 from .proposals.hashing import ClipHasher
 from .proposals.wholes import WholeCapsules
 from .rbm.estimator import RBM
 
-# %% ../nbs/models.ipynb #1dc37dbe
+# %% ../nbs/models.ipynb #c6a3a9bb
 MODELS = (
     RBM,
     PatchFeatures,
@@ -31,6 +32,7 @@ MODELS = (
     LinearSVM,
     ImageClassifier,
     TransformingAutoencoder,
+    LocalCapsules,
     GatedRBM,
     ClipHasher,
     WholeCapsules,

@@ -199,6 +199,22 @@ def check_audit():
         assert_close(on_gpu.layer_drift, on_cpu.layer_drift, rtol=0, atol=0.02)
 
 
+def check_motion():
+    before, after = PHOTO[None, :, 100:260, 107:327], PHOTO[None, :, 104:264, 100:320]
+    on_cpu, on_gpu = [invfeat.load("motion", device) for device in ("cpu", "cuda")]
+    assert_close(
+        on_gpu.estimate(before, after, "affine"), on_cpu.estimate(before, after, "affine"), rtol=0, atol=0.01
+    )
+    assert_near(on_gpu.flow(before, after), on_cpu.flow(before, after), 0.05)
+    assert_near(on_gpu.align(before, after), on_cpu.align(before, after), 0.01)
+    assert_near(on_gpu.generate(before, [1, 0]), on_cpu.generate(before, [1, 0]), 0.01)
+    _, step = on_gpu.track(torch.cat([before, after]).cuda(), "translation")
+    assert_close(step.change.tolist(), [7.0, -4.0], rtol=0, atol=0.05)
+
+    own = invfeat.LocalCapsules(n_patches=2000, n_iter=3, random_state=0, device="cuda").fit(PHOTO[None])
+    assert_close(own.estimate(before, after), torch.tensor([[7.0, -4]]), rtol=0, atol=0.05)
+
+
 if __name__ == "__main__":
     checks = [check_step_kernels, check_extraction_kernels]
     if GPU:
@@ -210,6 +226,7 @@ if __name__ == "__main__":
             check_capsules,
             check_invariance,
             check_audit,
+            check_motion,
             check_gated,
         ]
     failed = 0

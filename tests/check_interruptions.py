@@ -65,7 +65,7 @@ def progress(folder, pattern):
 
 def check(command, pattern, result_of):
     "`pattern` matches the files that record progress."
-    name = command.split()[0]
+    name = command.split()[0] + " --local" * ("--local" in command)
     unbroken = FOLDER / f"{name}.unbroken"
     finish(start(command, unbroken), 0)
 
@@ -141,9 +141,11 @@ def cell_results(out):
 def check_all():
     digits = np.pad(load_digits().images / 16, [(0, 0), (4, 4), (4, 4)])
     np.save(FOLDER / "digits.npy", digits)
+    np.save(FOLDER / "larger.npy", digits[:100].repeat(2, 1).repeat(2, 2))
     cases = [
         ("train digits.npy --hidden 64 --epochs 100 --patches 5000", "*.checkpoint", rbm_weights),
         ("capsules digits.npy --capsules 4 --epochs 25", "*.checkpoint", capsule_weights),
+        ("capsules larger.npy --local --epochs 3", "*.checkpoint", capsule_weights),
         ("extract cifar10 digits.npy", ".*.partial/*/[0-9]*", Path.read_bytes),
         ("reproduce toy", "out/toy/*.json", cell_results),
     ]

@@ -35,6 +35,14 @@ BUGS = [
     Bug("capsules/18_views", "similarity(zoom * dither,", "similarity(0 * dither,"),
     Bug("capsules/18_views", "warp(softened, moves", "warp(images, moves"),
     Bug("capsules/25_changes", "(before * after + 1e-12)", "(1 + 0 * before * after)"),
+    Bug("motion/10_network", "(x * y).sub_(xy)", "(x * y).sub_(xy).neg()"),
+    Bug(
+        "motion/55_alignment",
+        "(left_over + floor) * (1 + left_over / (0.02 * energy + floor))",
+        "1 + 0 * floor",
+    ),
+    Bug("motion/57_bars", "+= centre - found", "+= centre + found"),
+    Bug("motion/60_routing", "(cost - other_cost).gt_(0)", "(cost - other_cost).lt_(0)"),
     Bug("features/35_pooling", "region - 0.5", "region"),
     Bug(
         "proposals/05_gated_machine", "[rbm.x_response, -rbm.x_response]", "[rbm.x_response, rbm.x_response]"

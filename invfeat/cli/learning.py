@@ -12,15 +12,20 @@ from typing import TYPE_CHECKING
 
 from .common import Outcome, Required, given
 
-# %% ../../nbs/cli/20_learning.ipynb #9741db53
+# %% ../../nbs/cli/20_learning.ipynb #fa739e1d
 if TYPE_CHECKING:
     from invfeat.capsules.estimator import TransformingAutoencoder
     from invfeat.data.labelled import Dataset
     from invfeat.features.estimator import PatchFeatures
+    from invfeat.motion.estimator import LocalCapsules
+    from invfeat.plots.report import Block
 
-# %% ../../nbs/cli/20_learning.ipynb #8f356c54
+# %% ../../nbs/cli/20_learning.ipynb #a2ceefdd
 def _fit_and_save(
-    model: "PatchFeatures | TransformingAutoencoder", dataset: "Dataset", out: str, checkpoint: str | None
+    model: "PatchFeatures | TransformingAutoencoder | LocalCapsules",
+    dataset: "Dataset",
+    out: str,
+    checkpoint: str | None,
 ) -> None:
     from invfeat.core.files import locked
 
@@ -124,15 +129,51 @@ def train(
     text = f"{out}: {hidden:,} filters, {width:,} features an image"
     return Outcome(text, {"model": out, "filters": hidden, "features": width, "skipped": skipped})
 
-# %% ../../nbs/cli/20_learning.ipynb #c4fdf496
+# %% ../../nbs/cli/20_learning.ipynb #dea9aea5
+def _report_on_whole(model: "TransformingAutoencoder", dataset: "Dataset", report: str | None) -> Outcome:
+    from invfeat.capsule_checks import diagnose, sections
+    from invfeat.capsules.pairs import sample_of
+    from invfeat.data.collection import Settled
+    from invfeat.plots.report import write_page
+
+    split = "training" if dataset.x_test is None else "test"
+    images = Settled(sample_of(model, dataset.x_train if dataset.x_test is None else dataset.x_test, 2000))
+    diagnosis = diagnose(model, images)
+    if report:
+        write_page(report, "Capsules", sections(model, images))
+    return Outcome(f"on {split} images:\n{diagnosis!r}", {"measured_on": split, **diagnosis.summary()})
+
+
+def _report_on_local(model: "LocalCapsules", dataset: "Dataset", report: str | None) -> Outcome:
+    from invfeat.motion.pictures import collection_of, own_pixels
+    from invfeat.plots.motion import plot_presences, plot_responses
+    from invfeat.plots.report import write_page
+
+    metrics = model.history_[-1]
+    text = f"on noisy pairs of training patches, one step misses a shift by a median of {metrics['pixels']:.2f} pixels"
+    if report:
+        *_, pixels = own_pixels(collection_of(dataset.x_train), max_side=320, most=2)
+        presence, _ = model.encode(pixels[None])
+        picture = pixels.movedim(0, 2)
+        sections: dict[str, list[Block]] = {
+            "Training": [f"{text.capitalize()}."],
+            "What each capsule responds to": [plot_responses(presence, picture)],
+            "Where each is present": [plot_presences(presence, picture)],
+        }
+        write_page(report, "Local capsules", sections)
+    return Outcome(text, {"measured_on": "training", **metrics})
+
+
 def capsules(
-    data: str,  # Images to learn from
+    data: str,  # Images or video to learn from
     out: str | None = None,  # The model file to write (default: capsules.safetensors, if there is none)
-    pose: str = "translation",  # translation, rotation, scale, brightness, several joined by +, or affine
+    local: bool = False,  # Small capsules shared across the picture, which measure motion in real footage
+    pose: str
+    | None = None,  # translation (the default), rotation, scale, brightness, several joined by +, or affine
     limit: str | None = None,  # The largest change; for several, one each, joined by +
-    capsules: int = 30,  # Number of capsules
+    capsules: int | None = None,  # Number of capsules (default: 30, or 4 if local)
     epochs: int | None = None,  # Passes over the images
-    max_side: int | None = None,  # Reduce larger images to this (default: 64 for files)
+    max_side: int | None = None,  # Reduce larger images to this (default: 64 for files, or 1024 if local)
     grey: bool = False,  # Drop colour
     learning_rate: float | None = None,  # Adam's, at its peak
     report: str | None = None,  # Also write pictures and a diagnosis, to this HTML file
@@ -141,33 +182,37 @@ def capsules(
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
     "Train a transforming auto-encoder."
-    from invfeat.capsule_checks import diagnose, sections
     from invfeat.capsules.estimator import TransformingAutoencoder
-    from invfeat.capsules.pairs import sample_of
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
-    from invfeat.data.collection import Settled
-    from invfeat.plots.report import write_page
+    from invfeat.core.validation import check_count
+    from invfeat.motion.estimator import LocalCapsules
 
     if out is None:
         out = "capsules.safetensors"
         if Path(out).exists():
             raise ValueError(f"{out} exists; name the file to write with --out")
-    limits = None if limit is None else [float(part) for part in limit.split("+")]
-    settings = given(limit=limits, n_iter=epochs, max_side=max_side, learning_rate=learning_rate)
-    model = TransformingAutoencoder(
-        capsules, pose=pose, grey=grey, random_state=seed, device=device, verbose=1, **settings
-    )
+    settings = given(n_capsules=capsules, n_iter=epochs, max_side=max_side, learning_rate=learning_rate)
+    settings |= {"grey": grey, "random_state": seed, "device": device, "verbose": 1}
+    model: TransformingAutoencoder | LocalCapsules
+    if local:
+        if pose or limit:
+            raise ValueError(
+                "--local has no use for --pose or --limit: one model measures every kind of motion"
+            )
+        model = LocalCapsules(**settings)
+        check_count("--epochs", model.n_iter)
+    else:
+        limits = None if limit is None else [float(part) for part in limit.split("+")]
+        model = TransformingAutoencoder(**given(pose=pose, limit=limits), **settings)
     checkpoint = f"{out}.checkpoint"
-    kind = "TransformingAutoencoder"
+    kind = type(model).__name__
     outputs = [Output(out, kind), Output(checkpoint, kind), Output(report, "report")]
     dataset, skipped = load_data(data, outputs, skip_bad=skip_bad)
     _fit_and_save(model, dataset, out, checkpoint)
 
-    split = "training" if dataset.x_test is None else "test"
-    images = Settled(sample_of(model, dataset.x_train if dataset.x_test is None else dataset.x_test, 2000))
-    diagnosis = diagnose(model, images)
-    if report:
-        write_page(report, "Capsules", sections(model, images))
-    text = f"{out}, on {split} images:\n{diagnosis!r}"
-    return Outcome(text, {"model": out, "measured_on": split, **diagnosis.summary(), "skipped": skipped})
+    if isinstance(model, LocalCapsules):
+        found = _report_on_local(model, dataset, report)
+    else:
+        found = _report_on_whole(model, dataset, report)
+    return Outcome(f"{out}, {found.text}", {"model": out, **found.data, "skipped": skipped})

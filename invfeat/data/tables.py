@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['path_cell', 'as_csv', 'write_csv', 'write_matrix']
 
-# %% ../../nbs/data/70_tables.ipynb #686d6aa7
+# %% ../../nbs/data/70_tables.ipynb #1110951a
 import csv
 import io
 import itertools
@@ -14,6 +14,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from torch import Tensor
@@ -41,20 +42,26 @@ def path_cell(path: str) -> str:
     "The same file, under a name that a spreadsheet leaves alone."
     return f"./{path}" if _is_formula(path) else path
 
-# %% ../../nbs/data/70_tables.ipynb #7279b3a8
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    "A table as CSV text."
-    text = io.StringIO()
+# %% ../../nbs/data/70_tables.ipynb #6b57a111
+def _write_rows(text: IO[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     writer = csv.writer(text)
     for row in itertools.chain([header], rows):
         writer.writerow(map(_inert, row))
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    "A table as CSV text."
+    text = io.StringIO()
+    _write_rows(text, header, rows)
     return text.getvalue()
 
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    "Write a table, atomically."
+    "Write a table, atomically and a row at a time."
     with atomic_write(path) as file:
-        file.write(as_csv(header, rows).encode("utf-8-sig", "surrogateescape"))
+        text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="", write_through=True)
+        _write_rows(text, header, rows)
+        text.detach()  # the file is `atomic_write`'s to close
 
 # %% ../../nbs/data/70_tables.ipynb #e1c7e373
 def _npy_header(shape: tuple[int, int]) -> bytes:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXPERIMENTS']
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #10fe158f
+# %% ../../nbs/experiments/00_catalogue.ipynb #6ca5b49f
 from collections.abc import Callable
 
 from invfeat.experiments import (
@@ -14,6 +14,7 @@ from invfeat.experiments import (
     clip_study,
     invariance_study,
     main_job,
+    motion_study,
     pan_study,
     proposal_study,
     rbm_beyond,
@@ -24,7 +25,7 @@ from invfeat.experiments import (
 )
 from .runner import Runner
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #8fc82664
+# %% ../../nbs/experiments/00_catalogue.ipynb #219400b5
 _ALL: list[Callable[[Runner], object]] = [
     main_job.cifar10,
     rbm_tuning.tune,
@@ -42,6 +43,8 @@ _ALL: list[Callable[[Runner], object]] = [
     capsule_study.ablations,
     capsule_study.saturation,
     pan_study.pans,
+    motion_study.motion,
+    motion_study.motion_losses,
     proposal_study.transfer,
     proposal_study.analogies,
     proposal_study.random_images,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'METHODS', 'SEEDS', 'BOTH', 'sized', 'scaled', 'trained', 'accuracy_of', 'accuracy', 'on_video']
 
-# %% ../../nbs/experiments/30_rbm_study.ipynb #c47aa010
+# %% ../../nbs/experiments/30_rbm_study.ipynb #5a4bfad5
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,8 +19,7 @@ from ..classifier.estimator import ImageClassifier
 from ..classifier.evaluation import evaluate
 from ..classifier.svm import LinearSVM
 from ..core.devices import pick_device
-from ..core.packing import fingerprint
-from .data import clips_of, load_split, motion_in
+from .data import clips_of, label_of, load_split, motion_in
 from .runner import Cell, Record, Runner
 from ..features.dictionaries import RandomPatches
 from ..features.estimator import PatchFeatures
@@ -130,12 +129,10 @@ def accuracy(
         result |= accuracy_of(features, name, split, flips, labelled, C)
     return result
 
-# %% ../../nbs/experiments/30_rbm_study.ipynb #4caf3dae
+# %% ../../nbs/experiments/30_rbm_study.ipynb #36ec0ce2
 def on_video(
     runner: Runner, name: str, function: Callable[..., Record], settings: Record, seed: int = 0
 ) -> Cell:
     "A cell that trains on the runner's clips."
     clips = clips_of(runner)
-    names = [clip.name for clip in clips]
-    label = f"{len(clips)} clips, {fingerprint(names)[:8]}"
-    return Cell(name, partial(function, clips=clips), settings | {"train_on": label}, seed)
+    return Cell(name, partial(function, clips=clips), settings | {"train_on": label_of(clips)}, seed)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pretrained']
 
-# %% ../../nbs/experiments/90_shipped.ipynb #51cfe00f
+# %% ../../nbs/experiments/90_shipped.ipynb #2fc2ec83
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,8 @@ import torch
 
 from ..capsules.estimator import TransformingAutoencoder
 from ..core.estimator import Model
+from .data import clips_of, label_of
+from .motion_study import split_clips, trained_on
 from .rbm_beyond import SMOOTH
 from .rbm_study import on_video, sized, trained
 from .rbm_tuning import recipe, tune
@@ -30,7 +32,12 @@ def _ship(path: Path, seed: int, device: torch.device, capsules: bool = False, *
     model.save(path, half=True)
     return {"bytes": path.stat().st_size}
 
-# %% ../../nbs/experiments/90_shipped.ipynb #4cb0af1c
+# %% ../../nbs/experiments/90_shipped.ipynb #cdd75034
+def _ship_motion(path: Path, clips: list[Path], seed: int, device: torch.device, train_on: str) -> Record:
+    trained_on(clips, seed, device).save(path, half=True)
+    return {"bytes": path.stat().st_size}
+
+
 def pretrained(runner: Runner) -> None:
     "The models that ship with invfeat."
 
@@ -48,4 +55,7 @@ def pretrained(runner: Runner) -> None:
             cells.append(on_video(runner, method, ship(method), settings))
         else:
             cells.append(Cell(method, ship(method), settings))
+    clips, _ = split_clips(clips_of(runner))
+    ship_motion = partial(_ship_motion, runner.out / "pretrained" / "motion.safetensors", clips)
+    cells.append(Cell("motion", ship_motion, {"train_on": label_of(clips)}))
     runner.run(cells)

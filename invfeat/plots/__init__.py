@@ -5,8 +5,11 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/plots/00_plots.ipynb #b6634a0c
+# %% ../../nbs/plots/00_plots.ipynb #c88fab01
 from .figures import plot_confusion as plot_confusion
 from .figures import plot_curves as plot_curves
 from .figures import plot_filters as plot_filters
 from .figures import plot_rows as plot_rows
+from .motion import plot_flow as plot_flow
+from .motion import plot_presences as plot_presences
+from .motion import plot_responses as plot_responses

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['track']
 
-# %% ../../nbs/proposals/20_tracking.ipynb #0387ef26
+# %% ../../nbs/proposals/20_tracking.ipynb #5f0904a8
 from collections.abc import Iterator
 
 import torch
@@ -15,13 +15,21 @@ from ..capsules.estimator import TransformingAutoencoder
 from ..core.arrays import Array, like
 from ..core.devices import pick_device
 from ..data.frames import FrameSource, as_frame, frames_of
+from ..motion.camera import CameraMotion
+from ..motion.estimator import LocalCapsules
 
-# %% ../../nbs/proposals/20_tracking.ipynb #03a7acaf
+# %% ../../nbs/proposals/20_tracking.ipynb #a4665e79
 def track(
-    capsules: TransformingAutoencoder,
+    capsules: TransformingAutoencoder | LocalCapsules,
     frames: FrameSource,  # A video file, or any iterable of pictures
-) -> Iterator[tuple[Array, Array]]:
-    "Each frame's presences and poses, as `encode` gives them for one image."
+) -> Iterator[tuple[Array, Array]] | Iterator[CameraMotion]:
+    "Each frame's presences and poses, as `encode` gives them for one image; for local capsules, their own `track`."
+    if isinstance(capsules, LocalCapsules):
+        return capsules.track(frames)
+    return _poses(capsules, frames)
+
+
+def _poses(capsules: TransformingAutoencoder, frames: FrameSource) -> Iterator[tuple[Array, Array]]:
     check_is_fitted(capsules)
     device = pick_device(capsules.device)
     network = capsules.module_.to(device)
