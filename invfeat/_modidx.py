@@ -326,6 +326,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'invfeat.cli.auditing._targets': ('cli/auditing.html#_targets', 'invfeat/cli/auditing.py'),
                                       'invfeat.cli.auditing.audit': ('cli/auditing.html#audit', 'invfeat/cli/auditing.py')},
             'invfeat.cli.common': { 'invfeat.cli.common.Outcome': ('cli/common.html#outcome', 'invfeat/cli/common.py'),
+                                    'invfeat.cli.common._load_as': ('cli/common.html#_load_as', 'invfeat/cli/common.py'),
                                     'invfeat.cli.common._load_unwrapped': ('cli/common.html#_load_unwrapped', 'invfeat/cli/common.py'),
                                     'invfeat.cli.common._wrong_kind': ('cli/common.html#_wrong_kind', 'invfeat/cli/common.py'),
                                     'invfeat.cli.common.given': ('cli/common.html#given', 'invfeat/cli/common.py'),
