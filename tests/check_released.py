@@ -688,7 +688,7 @@ def check_extract_classify_and_predict_commands():
     found = run("predict classifier photos --out labels.csv", keys="out rows")
     assert (found["out"], found["rows"]) == ("labels.csv", 60)
     assert {row["file"]: row["label"] for row in read_csv("labels.csv")} == labels
-    assert printed("predict classifier photos").splitlines()[0] == "file,label"
+    assert printed("predict classifier photos").splitlines()[0] == "file,label,confidence"
 
 
 def check_invariance_command():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Standardised', 'standardise', 'check_known', 'LinearSVM']
 
-# %% ../../nbs/classifier/30_svm.ipynb #4dbf4a0d
+# %% ../../nbs/classifier/30_svm.ipynb #64adfb8d
 import warnings
 from typing import NamedTuple, Self
 
@@ -19,9 +19,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from .search import Validation, choose_C, choose_C_on, held_out_rows
+from .row_space import solver_for
+from .rows import DiskRows, Rows, blocks, empty_rows
+from invfeat.classifier.search import (
+    VALUES_OF_C,
+    HeldOut,
+    Trial,
+    Validation,
+    choose_C,
+    choose_C_on,
+    held_out_rows,
+)
 from .solver import SVMSolver, best_class, one_against_rest
-from ..core.arrays import Array, Values, as_numpy, as_tensor, column_moments, like
+from .weights import ClassWeight, row_weights, sample_weights
+from ..core.arrays import Array, Values, as_numpy, as_tensor, block_moments, block_values, like
 from ..core.batches import collect
 from ..core.devices import Device, pick_device
 from ..core.estimator import Model, all_or_nothing
@@ -29,33 +40,31 @@ from ..core.randomness import Seed, draw_seed
 from ..core.validation import as_rows, check_count, check_number, some_of
 from ..data.labelled import label_column, plain_labels
 
-# %% ../../nbs/classifier/30_svm.ipynb #383ed452
+# %% ../../nbs/classifier/30_svm.ipynb #009ca1f7
 class Standardised(NamedTuple):
     "`rows` is `(x - mean) / spread`, in float32."
 
-    rows: Tensor
+    rows: Rows
     mean: Tensor
     spread: Tensor
 
 
-def _blocks(x: Tensor) -> list[slice]:
-    "Runs of rows, of about four million values each."
-    step = max(1, 2**22 // x.shape[1])
-    return [slice(start, start + step) for start in range(0, len(x), step)]
-
-
 def standardise(
-    x: Tensor,  # (rows, features)
+    x: Rows,  # (rows, features)
     overwrite: bool = False,  # Reuse `x`, if it is contiguous float32
+    weights: Tensor | None = None,  # How much each row counts, in float64
 ) -> Standardised:
     "The features as the SVM sees them."
-    mean, variance = column_moments(x)
+    pieces = (x[block] for block in blocks(x, block_values(x.device)))
+    mean, variance = block_moments(pieces, x[:1][0], weights)
+    if not variance.isfinite().all():
+        raise ValueError("the features contain NaN or infinity, or are too large to square")
     varying = variance[variance > 0]
     floor = 1e-3 * varying.median() if len(varying) else 1
     spread = (variance + floor).sqrt()
-    in_place = overwrite and x.dtype == torch.float32 and x.is_contiguous()
-    rows = x if in_place else x.new_empty(x.shape, dtype=torch.float32)
-    for block in _blocks(x):
+    reusable = isinstance(x, DiskRows) or (x.dtype == torch.float32 and x.is_contiguous())
+    rows = x if overwrite and reusable else empty_rows((len(x), x.shape[1]), x.device)
+    for block in blocks(x):
         centred = x[block] - mean.to(x.dtype)
         rows[block] = centred.div_(spread.to(x.dtype))
     return Standardised(rows, mean, spread)
@@ -85,7 +94,7 @@ def check_known(labels: np.ndarray, classes: np.ndarray, part: str) -> None:
             f"the {part} part has classes that the training part lacks: [{some_of(list(map(repr, unseen)))}]"
         )
 
-# %% ../../nbs/classifier/30_svm.ipynb #3afb7ed0
+# %% ../../nbs/classifier/30_svm.ipynb #1f72a68e
 class LinearSVM(ClassifierMixin, Model):
     "A one-against-the-rest linear SVM with the squared hinge loss, on standardised features."
 
@@ -99,6 +108,7 @@ class LinearSVM(ClassifierMixin, Model):
         random_state: Seed = 0,  # Which rows are held out
         device: Device = None,  # None is the best available
         verbose: int = 0,  # Show a progress bar
+        class_weight: ClassWeight = None,  # "balanced", or a weight by label; None weighs all alike
     ) -> None:
         self.C = C
         self.tol = tol
@@ -107,45 +117,35 @@ class LinearSVM(ClassifierMixin, Model):
         self.random_state = random_state
         self.device = device
         self.verbose = verbose
+        self.class_weight = class_weight
 
-    @torch.no_grad()
     def fit(
         self,
         X: Values,
         y: Values,
         groups: Values | None = None,  # Rows of one group, such as copies of an image, are held out together
         validation: tuple[Values, Values] | None = None,  # Rows and labels that choose C, and are not learned
+        sample_weight: Values | None = None,  # A row of weight 2 counts as two rows
     ) -> Self:
         "Learn `coef_` and `intercept_`, in the features' own units. `C_` is the C used."
-        if self.C is not None:
-            check_number("C", self.C, above=0, most=1e9)
-        check_number("tol", self.tol, above=0)
-        check_count("max_iter", self.max_iter)
-        with all_or_nothing(self):
-            given = as_rows(self, X, reset=True)
-            self.classes_, labels = _encode_labels(y, len(given))
-            x = given.to(pick_device(self.device))
-            writable = isinstance(X, Tensor) or (isinstance(X, np.ndarray) and X.flags.writeable)
-            is_copy = x is not given
-            standard = standardise(x, overwrite=is_copy or (writable and not self.copy))
-            judges = None if validation is None else self._validation(*validation, standard)
-            w = self._solve(standard.rows, labels, groups, judges)
-            coef = w[:, :-1] / standard.spread
-            self.coef_ = as_numpy(coef)
-            self.intercept_ = as_numpy(w[:, -1] - coef @ standard.mean)
+        self._fit(X, y, groups, validation, sample_weight, hold_out=False)
         return self
+
+    def fit_and_hold_out(
+        self, X: Rows, y: Values, groups: Values | None, validation: tuple[Values, Values] | None
+    ) -> HeldOut:
+        "`fit`, and give the scores of the held-out or validation rows, even if C is given."
+        trial = self._fit(X, y, groups, validation, None, hold_out=True)
+        assert trial is not None
+        return trial.held
 
     def decision_function(self, X: Values) -> Array:
         "Each class's score for each row; with two classes, the second's alone."
-        return like(self._scores(X).squeeze(1), X)
-
-    def class_indices(self, X: Values) -> Tensor:
-        "For each row, the place of its best class in `classes_`."
-        return best_class(self._scores(X))
+        return like(self.scores(X).squeeze(1), X)
 
     def predict(self, X: Values) -> Array:
         "The best class for each row."
-        indices = as_numpy(self.class_indices(X))
+        indices = as_numpy(best_class(self.scores(X)))
         best: np.ndarray = self.classes_[indices]
         is_numeric = best.dtype.kind in "biuf"
         return like(as_tensor(best), X) if is_numeric else best
@@ -159,46 +159,110 @@ class LinearSVM(ClassifierMixin, Model):
         tags.input_tags.sparse = True
         return tags
 
+    @torch.no_grad()
+    def _fit(
+        self,
+        X: Values | DiskRows,
+        y: Values,
+        groups: Values | None,
+        validation: tuple[Values, Values] | None,
+        sample_weight: Values | None,
+        hold_out: bool,
+    ) -> Trial | None:
+        if self.C is not None:
+            check_number("C", self.C, above=0, most=1e9)
+        check_number("tol", self.tol, above=0)
+        check_count("max_iter", self.max_iter)
+        with all_or_nothing(self):
+            x, overwrite = self._training_rows(X)
+            self.classes_, labels = _encode_labels(y, len(x))
+            weights = row_weights(self.class_weight, self.classes_, labels, sample_weight)
+            if len(np.unique(labels[weights > 0])) < 2:
+                raise ValueError("at least two classes must have a weight above zero")
+            repeats = None
+            if sample_weight is not None:
+                repeats = as_tensor(sample_weights(sample_weight, len(x))).to(x.device)
+            standard = standardise(x, overwrite, repeats)
+            judges = None if validation is None else self._validation(*validation, standard)
+            solver = solver_for(standard.rows, len(self.classes_))
+            signs = self._signs(labels, weights, x.device)
+            trial = (
+                self._search(solver, signs, labels, groups, judges) if self.C is None or hold_out else None
+            )
+            coef, intercept = self._solve(solver, signs, trial).split([x.shape[1], 1], 1)
+            coef = coef / standard.spread
+            self.coef_ = as_numpy(coef)
+            self.intercept_ = as_numpy(intercept[:, 0] - coef @ standard.mean)
+        return trial
+
+    def _training_rows(self, X: Values | DiskRows) -> tuple[Rows, bool]:
+        "The rows on the model's device, and whether they may be overwritten."
+        device = pick_device(self.device)
+        if isinstance(X, DiskRows):
+            as_rows(self, X[:1], reset=True)
+            X.device = device
+            return X, not self.copy
+        given = as_rows(self, X, reset=True)
+        x = given.to(device)
+        writable = isinstance(X, Tensor) or (isinstance(X, np.ndarray) and X.flags.writeable)
+        is_copy = x is not given
+        return x, is_copy or (writable and not self.copy)
+
+    def _signs(self, labels: np.ndarray, weights: np.ndarray, device: torch.device) -> Tensor:
+        return one_against_rest(
+            as_tensor(labels).to(device), len(self.classes_), as_tensor(weights).to(device)
+        )
+
     def _validation(self, X: Values, y: Values, standard: Standardised) -> Validation:
         x = as_rows(self, X, reset=False).to(standard.rows.device)
         names = label_column(y)
         if len(names) != len(x):
             raise ValueError(f"there are {len(names):,} validation labels for {len(x):,} rows")
         check_known(names, self.classes_, "validation")
-        labels = as_tensor(np.searchsorted(self.classes_, names)).to(x.device)
+        labels = np.searchsorted(self.classes_, names)
+        weights = row_weights(self.class_weight, self.classes_, labels)
+        if not weights.any():
+            raise ValueError("every class of the validation part has a weight of zero")
         rows = (x - standard.mean.to(x.dtype)).div_(standard.spread.to(x.dtype))
-        return Validation(rows.float(), one_against_rest(labels, len(self.classes_)))
+        return Validation(rows.float(), self._signs(labels, weights, x.device))
 
-    def _solve(
-        self, x: Tensor, labels: np.ndarray, groups: Values | None, validation: Validation | None
-    ) -> Tensor:
+    def _search(
+        self,
+        solver: SVMSolver,
+        signs: Tensor,
+        labels: np.ndarray,
+        groups: Values | None,
+        validation: Validation | None,
+    ) -> Trial:
+        "The trial of the best C, or of the one that was given."
+        values = VALUES_OF_C if self.C is None else [self.C]
+        if validation is not None:
+            return choose_C_on(solver, signs, validation, self.tol, self.max_iter, self.verbose, values)
+        held = as_tensor(held_out_rows(labels, groups, draw_seed(self.random_state))).to(signs.device)
+        return choose_C(solver, signs, held, self.tol, self.max_iter, self.verbose, values)
+
+    def _solve(self, solver: SVMSolver, signs: Tensor, trial: Trial | None) -> Tensor:
         "The weights for standardised features. Sets `C_` and `n_iter_`."
-        solver = SVMSolver(x)
-        signs = one_against_rest(as_tensor(labels).to(x.device), len(self.classes_))
         if self.C is None:
-            if validation is None:
-                held = as_tensor(held_out_rows(labels, groups, draw_seed(self.random_state))).to(x.device)
-                best = choose_C(solver, signs, held, self.tol, self.max_iter, self.verbose)
-            else:
-                best = choose_C_on(solver, signs, validation, self.tol, self.max_iter, self.verbose)
-            self.C_ = best.C
-            start = best.weights
+            assert trial is not None
+            self.C_ = trial.C
+            start = trial.weights
         else:
             self.C_ = self.C
             start = None
         w, iterations = solver.solve(signs, self.C_, start, self.tol, self.max_iter)
         if iterations == self.max_iter:
             message = f"the SVM did not converge in {iterations} iterations at C={self.C_:g}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         self.n_iter_ = max(1, iterations)
-        return w
+        return solver.in_features(w)
 
-    def _scores(self, X: Values) -> Tensor:
+    def scores(self, X: Values) -> Tensor:
         "(rows, problems), in float64: the features' own units may have a large offset."
         check_is_fitted(self)
         device = pick_device(self.device)
         coef = as_tensor(self.coef_).to(device).double()
         intercept = as_tensor(self.intercept_).to(device).double()
         x = as_rows(self, X, reset=False)
-        batches = (torch.addmm(intercept, x[block].to(device).double(), coef.T) for block in _blocks(x))
+        batches = (torch.addmm(intercept, x[block].to(device).double(), coef.T) for block in blocks(x))
         return collect(batches, len(x), advice="use fewer rows")

@@ -32,7 +32,7 @@ def extract(
         text, {"out": out, "rows": rows, "features": width, "index": str(index), "skipped": skipped}
     )
 
-# %% ../../nbs/cli/30_using.ipynb #0d1c0dd6
+# %% ../../nbs/cli/30_using.ipynb #792080ec
 def classify(
     model: str,  # From `invfeat train`
     data: str,  # A data set, an .npz with labels, or a folder with a subfolder for each class
@@ -45,16 +45,17 @@ def classify(
     seed: int = 0,  # Which images are held out
     device: str | None = None,  # cpu or cuda (default: the best available)
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
+    unbalanced: bool = False,  # Count every image alike, not every class, so that common classes are favoured
 ) -> Outcome:
     "Train a linear classifier on the features, and measure its accuracy."
     from invfeat.classifier.estimator import ImageClassifier
     from invfeat.classifier.evaluation import evaluate
+    from invfeat.classifier.report import as_figures, as_sections, as_text
     from invfeat.classifier.svm import LinearSVM
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
     from invfeat.core.validation import check_number
-    from invfeat.plots.figures import plot_confusion
-    from invfeat.plots.report import Table, write_page
+    from invfeat.plots.report import write_page
 
     check_number("the share to hold out", holdout, above=0, below=1)
     if c is not None:
@@ -63,40 +64,18 @@ def classify(
     outputs = [Output(save, "ImageClassifier"), Output(report, "report")]
     dataset, skipped = load_data(data, outputs, model, skip_bad)
     svm = LinearSVM(c, random_state=seed, device=device, verbose=1)
-    classifier = ImageClassifier(features, svm, flips)
+    classifier = ImageClassifier(features, svm, flips, class_weight=None if unbalanced else "balanced")
     result = evaluate(classifier, dataset, holdout, seed)
 
-    low, high = result.interval
-    verdict = (
-        f"Accuracy {result.accuracy:.2f}% (95% interval {low:.1f} to {high:.1f}), on {result.n_test:,} test "
-        f"images after training on {result.n_train:,}."
-    )
-    if result.n_val:
-        verdict += f" C was chosen on {result.n_val:,} validation images."
-    counts = result.confusion.tolist()
-    rows = [[name, *row] for name, row in zip(result.classes, counts)]
-    confusion = Table(["true \\ predicted", *result.classes], rows)
     if save:
         for quietened in features, classifier.features_:
             quietened.set_params(verbose=0)
         classifier.save(save)
     if report:
-        picture = plot_confusion(result.confusion, result.classes)
-        write_page(report, "Classification", {"Accuracy": [verdict], "Confusion": [picture, confusion]})
-    figures = {
-        "accuracy": result.accuracy,
-        "interval": [low, high],
-        "n_train": result.n_train,
-        "n_val": result.n_val,
-        "n_test": result.n_test,
-        "C": classifier.svm_.C_,
-        "classes": result.classes,
-        "confusion": counts,
-        "skipped": skipped,
-    }
-    return Outcome(f"{verdict}\n\n{confusion!r}", figures)
+        write_page(report, "Classification", as_sections(result))
+    return Outcome(as_text(result), as_figures(result) | {"C": classifier.svm_.C_, "skipped": skipped})
 
-# %% ../../nbs/cli/30_using.ipynb #ce0ad760
+# %% ../../nbs/cli/30_using.ipynb #1b1d513c
 def predict(
     model: str,  # From `invfeat classify --save`
     data: str,  # The images to label
@@ -104,7 +83,7 @@ def predict(
     device: str | None = None,  # cpu or cuda (default: the best available)
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
 ) -> Outcome:
-    "Label new images."
+    "Label new images, and say how sure each label is."
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
     from invfeat.data.images import as_images
@@ -115,11 +94,16 @@ def predict(
     dataset, skipped = load_data(data, [Output(out, "table")], model, skip_bad)
     images = as_images(dataset.every_image())
     names = [images.name(index) for index in range(len(images))]
-    labels = classifier.predict(images).tolist()
-    header = ["file", "label"]
-    rows = zip(map(path_cell, names), labels)
+    prediction = classifier.predict_with_confidence(images)
+    labels = prediction.labels.tolist()
+    columns = {"file": list(map(path_cell, names)), "label": labels}
+    by_name = {"labels": dict(zip(names, labels))}
+    if prediction.confidences is not None:
+        columns["confidence"] = prediction.confidences.round(4).tolist()
+        by_name["confidences"] = dict(zip(names, columns["confidence"]))
+    header = list(columns)
+    rows = zip(*columns.values())
     if out is None:
-        table = as_csv(header, rows).removesuffix("\n")
-        return Outcome(table, {"labels": dict(zip(names, labels)), "skipped": skipped})
+        return Outcome(as_csv(header, rows).removesuffix("\n"), {**by_name, "skipped": skipped})
     write_csv(out, header, rows)
     return Outcome(f"{out}: {len(labels):,} labels", {"out": out, "rows": len(labels), "skipped": skipped})

@@ -41,7 +41,7 @@ def _find_class(name: str) -> type:
         raise ValueError(f"a model file can hold invfeat's and scikit-learn's classes, but not {name}")
     return found
 
-# %% ../../nbs/core/55_packing.ipynb #a0cfd3bd
+# %% ../../nbs/core/55_packing.ipynb #5fc1fd75
 Tensors = dict[str, Tensor]
 
 
@@ -63,6 +63,8 @@ def pack(value: object, tensors: Tensors) -> object:
         return {"tensor" if isinstance(value, Tensor) else "array": name}
     if isinstance(value, list | tuple | nn.ParameterList):
         return {"tuple" if isinstance(value, tuple) else "list": [pack(item, tensors) for item in value]}
+    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):  # JSON's keys are text
+        return {"pairs": pack(list(value.items()), tensors)}
     if isinstance(value, dict):
         return {"dict": {key: pack(item, tensors) for key, item in value.items()}}
     return _pack_object(value, tensors)
@@ -76,7 +78,7 @@ def _pack_object(value: object, tensors: Tensors) -> object:
     state = {field: getattr(value, field) for field in fields}
     return {"class": name, "state": pack(state, tensors)}
 
-# %% ../../nbs/core/55_packing.ipynb #fac9b99b
+# %% ../../nbs/core/55_packing.ipynb #51d6e217
 def unpack(node: object, tensors: Tensors, device: Device) -> Any:
     "The reverse of `pack`, with every estimator set to use `device`."
     match node:
@@ -90,6 +92,8 @@ def unpack(node: object, tensors: Tensors, device: Device) -> Any:
             return [unpack(item, tensors, device) for item in items]
         case {"tuple": list(items)}:
             return tuple(unpack(item, tensors, device) for item in items)
+        case {"pairs": pairs}:
+            return dict(unpack(pairs, tensors, device))
         case {"dict": dict(items)}:
             return {key: unpack(item, tensors, device) for key, item in items.items()}
         case {"class": str(name), "state": state}:

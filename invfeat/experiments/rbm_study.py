@@ -89,7 +89,7 @@ def trained(
     source = motion_in(clips) if clips else load_split(train_on, split, device).x_train
     return features.fit(source)
 
-# %% ../../nbs/experiments/30_rbm_study.ipynb #028e74b2
+# %% ../../nbs/experiments/30_rbm_study.ipynb #f52ce1e5
 def accuracy_of(
     features: PatchFeatures,
     name: str,  # A data set
@@ -102,7 +102,10 @@ def accuracy_of(
     data = load_split(name, split, pick_device(features.device))
     if labelled and data.y_train is not None:
         data = replace(data, x_train=data.x_train[:labelled], y_train=data.y_train[:labelled])
-    classifier = ImageClassifier(features, LinearSVM(C, device=features.device), flips)
+    svm = LinearSVM(C, device=features.device)
+    classifier = ImageClassifier(
+        features, svm, flips, class_weight=None
+    )  # the paper weighs every image alike
     outcome = evaluate(classifier, data)
     return {name: round(outcome.accuracy, 2), f"{name} C": round(outcome.classifier.svm_.C_, 2)}
 

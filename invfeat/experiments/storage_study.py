@@ -55,10 +55,12 @@ def write_files(folder: Path, images: np.ndarray, storage: str) -> list[Path]:
         path.write_bytes(imagecodecs.png_encode(picture))
     return paths
 
-# %% ../../nbs/experiments/75_storage_study.ipynb #c402be3f
+# %% ../../nbs/experiments/75_storage_study.ipynb #d8d950af
 def _classifier(seed: int, device: torch.device, units: int) -> ImageClassifier:
     features = PatchFeatures(RBM(units, n_iter=10), random_state=seed, device=device)
-    return ImageClassifier(features, LinearSVM(30, device=device))
+    return ImageClassifier(
+        features, LinearSVM(30, device=device), class_weight=None
+    )  # the measure is plain accuracy
 
 
 def _grey_parts(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
