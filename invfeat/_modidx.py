@@ -301,6 +301,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                     'invfeat/classifier/row_space.py'),
                                               'invfeat.classifier.row_space.RowSpaceSolver.in_features': ( 'classifier/row_space.html#rowspacesolver.in_features',
                                                                                                            'invfeat/classifier/row_space.py'),
+                                              'invfeat.classifier.row_space.RowSpaceSolver.solve': ( 'classifier/row_space.html#rowspacesolver.solve',
+                                                                                                     'invfeat/classifier/row_space.py'),
                                               'invfeat.classifier.row_space.solver_for': ( 'classifier/row_space.html#solver_for',
                                                                                            'invfeat/classifier/row_space.py')},
             'invfeat.classifier.rows': { 'invfeat.classifier.rows.DiskRows': ( 'classifier/rows.html#diskrows',

@@ -13,7 +13,7 @@ from .rows import Rows
 from .solver import SVMSolver
 from ..ops.products import affine
 
-# %% ../../nbs/classifier/15_row_space.ipynb #a9cb379c
+# %% ../../nbs/classifier/15_row_space.ipynb #d045ea75
 MANY_CLASSES = 128
 
 
@@ -29,6 +29,15 @@ class RowSpaceSolver(SVMSolver):
         self.x = (vectors[:, kept] * self.lengths).contiguous()
         self.variances = torch.cat([values[kept] / len(x), x.new_ones(1)])  # the last is the intercept's
         self.precondition = self._divide_by_curvature
+
+    def solve(
+        self, signs: Tensor, C: float, start: Tensor | None, tol: float, max_iter: int
+    ) -> tuple[Tensor, int]:
+        if (
+            start is None and C > 1
+        ):  # from 0, the first steps overshoot; climbing to C is several times faster
+            start, _ = self.solve(signs, C / 10**0.5, None, max(tol, 1e-2), max_iter)
+        return super().solve(signs, C, start, tol, max_iter)
 
     def _divide_by_curvature(self, gradient: Tensor, steepness: Tensor) -> Tensor:
         return gradient / (1 + steepness * self.variances)
