@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXPERIMENTS']
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #6ca5b49f
+# %% ../../nbs/experiments/00_catalogue.ipynb #dddb5a75
 from collections.abc import Callable
 
 from invfeat.experiments import (
@@ -13,6 +13,7 @@ from invfeat.experiments import (
     capsule_study,
     clip_study,
     invariance_study,
+    label_study,
     main_job,
     motion_study,
     pan_study,
@@ -25,7 +26,7 @@ from invfeat.experiments import (
 )
 from .runner import Runner
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #219400b5
+# %% ../../nbs/experiments/00_catalogue.ipynb #a5d7190b
 _ALL: list[Callable[[Runner], object]] = [
     main_job.cifar10,
     rbm_tuning.tune,
@@ -54,6 +55,7 @@ _ALL: list[Callable[[Runner], object]] = [
     clip_study.hashing,
     clip_study.streaming,
     storage_study.storage,
+    label_study.real_labels,
     audit_study.audits,
     shipped.pretrained,
 ]
