@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Box', 'bars_of', 'find_motion_within_bars']
 
-# %% ../../nbs/motion/57_bars.ipynb #147b9b3e
+# %% ../../nbs/motion/57_bars.ipynb #ac2860dd
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,9 +15,10 @@ from torch import Tensor
 from .alignment import Alignment, find_motion
 from .kinds import MotionKind
 from .network import LocalNetwork
+from .pictures import LEAST_SIDE
 from .pyramid import standardise
 
-# %% ../../nbs/motion/57_bars.ipynb #64246307
+# %% ../../nbs/motion/57_bars.ipynb #1baec39f
 _PLAIN = 0.15  # in standardised pixels; it allows for compression
 _RINGING = 2  # pixels beside a bar's edge
 
@@ -58,7 +59,7 @@ def bars_of(before: Tensor, after: Tensor) -> list[Box]:
     for pair, has_plain_side in zip(pairs, is_plain.any(0).tolist()):
         box = Box(*map(_bar, [pair, pair.flip(1), pair.mT, pair.mT.flip(1)])) if has_plain_side else Box()
         height, width = pair.shape[1:]
-        leaves_enough = min(height - box.top - box.bottom, width - box.left - box.right) >= 16
+        leaves_enough = min(height - box.top - box.bottom, width - box.left - box.right) >= LEAST_SIDE
         boxes.append(box if leaves_enough else Box())
     return boxes
 
