@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['EXPERIMENTS']
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #dddb5a75
+# %% ../../nbs/experiments/00_catalogue.ipynb #e9d2305d
 from collections.abc import Callable
 
 from invfeat.experiments import (
     audit_study,
     capsule_study,
     clip_study,
+    feature_peers,
     invariance_study,
     label_study,
     main_job,
@@ -26,7 +27,7 @@ from invfeat.experiments import (
 )
 from .runner import Runner
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #a5d7190b
+# %% ../../nbs/experiments/00_catalogue.ipynb #cd51fea8
 _ALL: list[Callable[[Runner], object]] = [
     main_job.cifar10,
     rbm_tuning.tune,
@@ -56,6 +57,7 @@ _ALL: list[Callable[[Runner], object]] = [
     clip_study.streaming,
     storage_study.storage,
     label_study.real_labels,
+    feature_peers.feature_peers,
     audit_study.audits,
     shipped.pretrained,
 ]
