@@ -9,7 +9,7 @@ __all__ = []
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# %% ../nbs/package.ipynb #47fd6a98
+# %% ../nbs/package.ipynb #3a182055
 if TYPE_CHECKING:
     from invfeat.capsules.estimator import TransformingAutoencoder as TransformingAutoencoder
     from invfeat.capsules.network import CapsuleNetwork as CapsuleNetwork
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from invfeat.data.images import image_names as image_names
     from invfeat.features.dictionaries import RandomPatches as RandomPatches
     from invfeat.features.estimator import PatchFeatures as PatchFeatures
+    from invfeat.features.joined import JoinedFeatures as JoinedFeatures
+    from invfeat.features.kmeans import SphericalKMeans as SphericalKMeans
+    from invfeat.features.stacked import StackedFeatures as StackedFeatures
     from invfeat.metrics.audit import audit as audit
     from invfeat.metrics.equivariant import equivariance as equivariance
     from invfeat.metrics.measure import invariance as invariance
@@ -50,6 +53,9 @@ _HOMES = {
     "PatchFeatures": "features.estimator",
     "RBM": "rbm.estimator",
     "RandomPatches": "features.dictionaries",
+    "StackedFeatures": "features.stacked",
+    "JoinedFeatures": "features.joined",
+    "SphericalKMeans": "features.kmeans",
     "Whitener": "ops.whitening",
     "WholeCapsules": "proposals.wholes",
     "Subject": "metrics.subject",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODELS', 'shipped_models', 'load']
 
-# %% ../nbs/models.ipynb #68d9a5b4
+# %% ../nbs/models.ipynb #508b963c
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,22 @@ from .core.files import PathLike
 from .core.model_files import read_model
 from .features.dictionaries import RandomPatches
 from .features.estimator import PatchFeatures
+from .features.joined import JoinedFeatures
+from .features.kmeans import SphericalKMeans
+from .features.stacked import StackedFeatures
 from .motion.estimator import LocalCapsules
 from .proposals.gated import GatedRBM
 from .proposals.hashing import ClipHasher
 from .proposals.wholes import WholeCapsules
 from .rbm.estimator import RBM
 
-# %% ../nbs/models.ipynb #c6a3a9bb
+# %% ../nbs/models.ipynb #84b9c40c
 MODELS = (
     RBM,
     PatchFeatures,
+    StackedFeatures,
+    JoinedFeatures,
+    SphericalKMeans,
     RandomPatches,
     LinearSVM,
     ImageClassifier,

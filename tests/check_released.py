@@ -35,7 +35,7 @@ from invfeat.plots import plot_confusion, plot_curves, plot_filters, plot_rows
 
 SAVE = "path, half=False"
 SIGNATURES = {
-    "PatchFeatures": """dictionary=None, *, patch_size=7, n_patches=50_000, whitening=0.3, noise=None,
+    "PatchFeatures": """dictionary=None, *, patch_size=7, n_patches=50_000, whitening=None, noise=None,
         blur=0.0, blur_when="after", encoder="soft", threshold=0.5, stride=1, pool=2, pool_sigma=None,
         pool_neighbours=0.0, power=None, grey=False, max_side=128, per_window=16, random_state=None,
         device=None, fused=None, verbose=0""",

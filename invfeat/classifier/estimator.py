@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Prediction', 'ImageClassifier']
 
-# %% ../../nbs/classifier/40_estimator.ipynb #15855bf9
+# %% ../../nbs/classifier/40_estimator.ipynb #95300baa
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from .calibration import fit_temperature, probabilities
+from .choice import EFFORTS, Choice, chosen_features
 from .rows import store_rows
 from .search import HeldOut
 from .solver import best_class, per_class
@@ -26,24 +27,32 @@ from .svm import LinearSVM
 from .weights import ClassWeight, row_weights
 from ..core.arrays import Values, as_numpy
 from ..core.batches import collect, with_progress
-from ..core.devices import pick_device
+from ..core.devices import Device, pick_device
 from ..core.estimator import Model, all_or_nothing, clone_keeping_fitted, is_fitted
+from ..core.randomness import Seed, draw_seed
+from ..core.validation import check_choice
 from ..data.collection import Images, Resized, Settled, usual_areas
 from ..data.images import ImageSource, as_images, resolve
 from ..data.labelled import label_column
-from ..features.estimator import PatchFeatures
+from ..features.base import ImageFeatures
 from ..layers import ClassScores, Inspectable, NamedLayers
 
-# %% ../../nbs/classifier/40_estimator.ipynb #82986403
-def _own_features(features: PatchFeatures, source: ImageSource, images: Images) -> PatchFeatures:
+# %% ../../nbs/classifier/40_estimator.ipynb #28326c1e
+def _own_features(
+    features: ImageFeatures, source: ImageSource, images: Images, unlabelled: Images | None
+) -> ImageFeatures:
     "Fitted features that nothing done later to the user's can change."
+    if unlabelled is not None:
+        raise ValueError(
+            "`unlabelled` is for features that the classifier chooses; fit yours on those images"
+        )
     if not is_fitted(features):
-        fresh: PatchFeatures = clone(features)
+        fresh: ImageFeatures = clone(features)
         return fresh.fit(source)
     if (
         features.scale_ is None
         and not images.is_eight_bit
-        and images.learn_scale(features.max_side).is_counts
+        and images.learn_scale(features.form.max_side).is_counts
     ):
         raise ValueError(
             "these features were learned from ordinary pictures, but the images are on a scale of their own; "
@@ -69,39 +78,64 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
 
     areas_: tuple[int, int] | None = None  # The fewest and most pixels that it learned at; None in format 1
     temperature_: float | None = None  # Turns its scores into probabilities; None in format 1
+    choice_: Choice | None = None  # What it chose and why; None if it was given its features
 
     def __init__(
         self,
-        features: PatchFeatures | None = None,  # Used as it is if fitted, else fitted on the same images
+        features: ImageFeatures
+        | None = None,  # None chooses them. Yours are fitted on the images, unless they are
         svm: LinearSVM | None = None,  # None chooses C by itself
         flips: bool = False,  # Also train on mirror images, and let an image and its mirror vote
         class_weight: ClassWeight = "balanced",  # Or a weight by label, or None; used if `svm` has none
+        *,
+        effort: str = "normal",  # Of the features that it chooses: normal, or quick for a first look
+        random_state: Seed = 0,  # Seeds the features that it chooses, and an SVM of its own
+        device: Device = None,  # Where those compute; None is the best available
+        verbose: int = 0,  # Show their progress bars
     ) -> None:
         self.features = features
         self.svm = svm
         self.flips = flips
         self.class_weight = class_weight
+        self.effort = effort
+        self.random_state = random_state
+        self.device = device
+        self.verbose = verbose
 
     def fit(
         self,
         X: ImageSource,
         y: Values,
         validation: tuple[ImageSource, Values] | None = None,  # Images and labels on which to choose C
+        unlabelled: ImageSource | None = None,  # More images of the kind, for its own features to learn from
     ) -> Self:
         "Learn the labels `y` of the images `X`."
         labels = label_column(y)
         classes, places = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"a classifier needs at least two classes, but there is only {classes.tolist()}")
-        features = self.features or PatchFeatures()
-        svm = self._new_svm(features)
+        check_choice("effort", self.effort, EFFORTS)
+        features = self.features
+        seed = draw_seed(self.random_state)
+        svm = self._new_svm(seed)
         row_weights(svm.class_weight, classes, places)  # refuse a mistake before the long work
         source = resolve(X, training=True)
-        images = as_images(source, features.form.source_channels if is_fitted(features) else None)
+        images = as_images(
+            source, features.form.source_channels if features and is_fitted(features) else None
+        )
         if len(labels) != len(images):
             raise ValueError(f"there are {len(labels):,} labels for {len(images):,} images")
+        extra = None if unlabelled is None else as_images(resolve(unlabelled, training=True), images.channels)
         with all_or_nothing(self):
-            self.features_: PatchFeatures = _own_features(features, source, images)
+            self.features_: ImageFeatures
+            if features is None:
+                self.features_, self.choice_ = chosen_features(
+                    images, places, extra, EFFORTS[self.effort], seed, self.device, self.verbose
+                )
+                self.features_.verbose = self.verbose
+            else:
+                self.features_ = _own_features(features, source, images, extra)
+                self.choice_ = None
             self.areas_ = usual_areas(images, self.features_.form)
             self.svm_ = svm
             self.temperature_ = fit_temperature(self._fit_svm(images, labels, validation))
@@ -162,8 +196,10 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
     def __sklearn_clone__(self) -> Self:
         return clone_keeping_fitted(self, "features")
 
-    def _new_svm(self, features: PatchFeatures) -> LinearSVM:
-        svm: LinearSVM = clone(self.svm or LinearSVM(device=features.device, verbose=features.verbose))
+    def _new_svm(self, seed: int) -> LinearSVM:
+        leader = self.features or self
+        usual = LinearSVM(random_state=seed, device=leader.device, verbose=leader.verbose)
+        svm: LinearSVM = clone(self.svm or usual)
         if svm.class_weight is None:
             svm.set_params(class_weight=self.class_weight)
         return svm.set_params(copy=False)

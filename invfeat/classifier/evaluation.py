@@ -153,7 +153,7 @@ def _files_in(parts: Iterable[_Part]) -> list[str]:
     files = [os.fspath(item) for item in itertools.chain(*lists) if isinstance(item, str | os.PathLike)]
     return list(dict.fromkeys(files))  # a stack once, not once a page
 
-# %% ../../nbs/classifier/50_evaluation.ipynb #0af81b6d
+# %% ../../nbs/classifier/50_evaluation.ipynb #9275cc7f
 def _folds_of(train: _Part, folds: np.ndarray | None) -> list[_Part]:
     "The images and labels of each fold, or else all of them as one."
     if folds is None:
@@ -168,10 +168,14 @@ def _folds_of(train: _Part, folds: np.ndarray | None) -> list[_Part]:
 
 
 def _predict_each(
-    classifier: ImageClassifier, folds: list[_Part], validation: _Part | None, test_images: ImageSource
+    classifier: ImageClassifier,
+    folds: list[_Part],
+    validation: _Part | None,
+    unlabelled: ImageSource | None,
+    test_images: ImageSource,
 ) -> list[Prediction]:
     "Train on each fold in turn, and label the test images."
-    fitted = (classifier.fit(*fold, validation=validation) for fold in folds)
+    fitted = (classifier.fit(*fold, validation, unlabelled) for fold in folds)
     if classifier.features is None or not is_fitted(classifier.features):
         return [each.predict_with_confidence(test_images) for each in fitted]
     return classifier.predict_with([copy.copy(each) for each in fitted], test_images)
@@ -196,8 +200,10 @@ def _worst_mistakes(classifier: ImageClassifier, test: _Part, prediction: Predic
     return mistakes
 
 
-def _evaluate_held_out(classifier: ImageClassifier, whole: _Part, share: float, seed: int) -> Evaluation:
-    result = evaluate(classifier, hold_out(*whole, share, seed))
+def _evaluate_held_out(
+    classifier: ImageClassifier, whole: _Part, share: float, seed: int, unlabelled: ImageSource | None
+) -> Evaluation:
+    result = evaluate(classifier, hold_out(*whole, share, seed), unlabelled=unlabelled)
     # An image with no file is named by its position, which must be that in the user's own array.
     positions = np.flatnonzero(_held_out(*whole, share, seed))
     renamed = {str(row): str(position) for row, position in enumerate(positions)}
@@ -207,17 +213,18 @@ def _evaluate_held_out(classifier: ImageClassifier, whole: _Part, share: float, 
         ]
     return result
 
-# %% ../../nbs/classifier/50_evaluation.ipynb #afbeda89
+# %% ../../nbs/classifier/50_evaluation.ipynb #92877eac
 def evaluate(
     classifier: ImageClassifier,
     data: Dataset,
     holdout: float = 0.2,  # The share of each class to test on, if `data` has no test part
     seed: int = 0,  # Which images those are
+    unlabelled: ImageSource | None = None,  # For features that the classifier chooses to learn from too
 ) -> Evaluation:
     "Fit `classifier` on the training part of `data`, and test it on the rest."
     parts = _labelled_parts(data)
     if len(parts) == 1:
-        return _evaluate_held_out(classifier, parts["training"], holdout, seed)
+        return _evaluate_held_out(classifier, parts["training"], holdout, seed, unlabelled)
     train = parts["training"]
     test = parts.get("test") or parts["validation"]
     chooses_C = classifier.svm is None or classifier.svm.C is None
@@ -225,7 +232,7 @@ def evaluate(
     folds = _folds_of(train, data.folds)
     check_files(_files_in(parts.values()))
 
-    predictions = _predict_each(classifier, folds, validation, test.images)
+    predictions = _predict_each(classifier, folds, validation, unlabelled, test.images)
     classes = np.unique(train.labels)
     confusions = [confusion_matrix(test.labels, predicted, labels=classes) for predicted, _ in predictions]
     n_train = len(folds[0].labels)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['verdict', 'recall_table', 'confusion_table', 'mistake_gallery', 'as_text', 'as_sections', 'as_figures']
 
-# %% ../../nbs/classifier/60_report.ipynb #36cd291f
+# %% ../../nbs/classifier/60_report.ipynb #a313e223
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,14 @@ def mistake_gallery(result: Evaluation) -> Gallery:
     ]
     return Gallery([mistake.picture for mistake in result.mistakes], captions)
 
-# %% ../../nbs/classifier/60_report.ipynb #6a85e737
+# %% ../../nbs/classifier/60_report.ipynb #5904445d
 def as_text(result: Evaluation) -> str:
     "For a terminal."
     parts = [verdict(result), repr(recall_table(result)), repr(confusion_table(result))]
     if len(result.classes) > MOST_NAMED_CLASSES:  # or the verdict would scroll away
         parts.append(parts.pop(0))
+    if choice := result.classifier.choice_:
+        parts.insert(0, str(choice))
     return "\n\n".join(parts)
 
 
@@ -77,11 +80,14 @@ def as_sections(result: Evaluation) -> dict[str, list[Block]]:
         sections["Most confident mistakes"] = [advice, mistake_gallery(result)]
     sections["Confusion"] = [plot_confusion(result.confusion, result.classes), confusion_table(result)]
     sections["Recall"] = [recall_table(result)]
+    if choice := result.classifier.choice_:
+        sections["Choice of features"] = [choice.summary, choice.table] if choice.trials else [choice.summary]
     return sections
 
 
 def as_figures(result: Evaluation) -> dict[str, Any]:
     "For JSON."
+    choice = result.classifier.choice_
     return {
         "accuracy": result.accuracy,
         "interval": list(result.interval),
@@ -89,6 +95,7 @@ def as_figures(result: Evaluation) -> dict[str, Any]:
         "n_train": result.n_train,
         "n_val": result.n_val,
         "n_test": result.n_test,
+        "choice": asdict(choice) if choice else None,
         "classes": result.classes,
         "recalls": [None if math.isnan(recall) else recall for recall in result.recalls.tolist()],
         "confusion": result.confusion.tolist() if len(result.classes) <= 300 else None,

@@ -61,8 +61,8 @@ class DiskRows:
 
 Rows = Tensor | DiskRows
 
-# %% ../../nbs/classifier/05_rows.ipynb #b7c587b5
-MOST_IN_MEMORY = 2.6e9  # bytes
+# %% ../../nbs/classifier/05_rows.ipynb #125779a2
+MOST_IN_MEMORY = 3e9  # bytes
 
 
 def _fits(shape: tuple[int, int], device: torch.device, most: float = math.inf) -> bool:

@@ -41,7 +41,7 @@ def _print(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         _fail(f"standard output cannot be written: {error.strerror}")
 
-# %% ../../nbs/cli/00_cli.ipynb #bcf913fb
+# %% ../../nbs/cli/00_cli.ipynb #6e1bba95
 Command = Callable[..., Outcome]
 _ALL: list[Command] = [
     rerunning.demo,
@@ -66,7 +66,7 @@ def _parse(name: str, arguments: list[str]) -> dict[str, object]:
     parser.add_argument("--json", action="store_true", help="Print the result as one JSON object")
     parser.error = _fail
     parser.print_help = lambda: _print(parser.format_help().rstrip())
-    options = vars(parser.parse_args(arguments))
+    options = vars(parser.parse_intermixed_args(arguments))
     added_by_fastcore = ("pdb", "xtra")
     return {key: value for key, value in options.items() if key not in added_by_fastcore}
 

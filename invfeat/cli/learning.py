@@ -5,24 +5,39 @@
 # %% auto #0
 __all__ = ['train', 'capsules']
 
-# %% ../../nbs/cli/20_learning.ipynb #0d1abe8c
+# %% ../../nbs/cli/20_learning.ipynb #10d6a040
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .common import Outcome, Required, given
 
-# %% ../../nbs/cli/20_learning.ipynb #fa739e1d
+# %% ../../nbs/cli/20_learning.ipynb #a2943970
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from invfeat.capsules.estimator import TransformingAutoencoder
     from invfeat.data.labelled import Dataset
     from invfeat.features.estimator import PatchFeatures
+    from invfeat.features.stacked import StackedFeatures
     from invfeat.motion.estimator import LocalCapsules
+    from invfeat.plots.figures import Figure
     from invfeat.plots.report import Block
 
-# %% ../../nbs/cli/20_learning.ipynb #a2ceefdd
+# %% ../../nbs/cli/20_learning.ipynb #173d6543
+def _forget(checkpoint: Path | None) -> None:
+    if checkpoint and checkpoint.is_dir():  # a stack's
+        for file in checkpoint.glob("layer-[0-9]"):
+            file.unlink()
+        with suppress(OSError):  # anything else in it is not ours
+            checkpoint.rmdir()
+    elif checkpoint:
+        checkpoint.unlink(missing_ok=True)
+
+
 def _fit_and_save(
-    model: "PatchFeatures | TransformingAutoencoder | LocalCapsules",
+    model: "PatchFeatures | StackedFeatures | TransformingAutoencoder | LocalCapsules",
     dataset: "Dataset",
     out: str,
     checkpoint: str | None,
@@ -34,31 +49,61 @@ def _fit_and_save(
         try:
             model.fit(dataset.x_train, checkpoint=progress)
         except FloatingPointError:
-            if progress:
-                progress.unlink(missing_ok=True)  # carrying on would only diverge again
+            _forget(progress)  # carrying on would only diverge again
             raise
         # Whoever loads the model should not get this command's progress bars.
-        model.verbose = 0
-        dictionary = getattr(model, "dictionary_", None)
-        if dictionary is not None and hasattr(dictionary, "verbose"):
-            dictionary.verbose = 0
+        layers = [model, *getattr(model, "layers_", [])]
+        for part in layers + [getattr(layer, "dictionary_", None) for layer in layers]:
+            if part is not None and hasattr(part, "verbose"):
+                part.verbose = 0
         model.save(out)
-        if progress:
-            progress.unlink(missing_ok=True)
+        _forget(progress)
 
-# %% ../../nbs/cli/20_learning.ipynb #1a231243
+# %% ../../nbs/cli/20_learning.ipynb #43195f90
 def _warn_of_unused(method: str, **options: object) -> None:
     control = ["epochs", "sigma", "learning_rate"]
-    unused = {"regular": ["sigma"], "trace": ["sigma"], "kmeans": control, "random": control}
+    unused = {
+        "regular": ["sigma"],
+        "trace": ["sigma"],
+        "kmeans": control,
+        "random": control,
+        "spherical": control,
+    }
     for name in unused.get(method, []):
         if options[name]:
             warnings.warn(f"--method {method} has no use for --{name.replace('_', '-')}", stacklevel=2)
 
 
+def _dictionary(method: str, units: int, **options: float | None) -> "BaseEstimator":
+    from sklearn.cluster import MiniBatchKMeans
+
+    from invfeat.features.dictionaries import RandomPatches
+    from invfeat.features.kmeans import SphericalKMeans
+    from invfeat.rbm.estimator import RBM
+
+    others = {"spherical": SphericalKMeans, "kmeans": MiniBatchKMeans, "random": RandomPatches}
+    rbm = RBM(units, method="regular" if method in [*others, "blur"] else method, **given(**options))
+    rbm.check_settings()
+    return others[method](units) if method in others else rbm
+
+
+def _mosaic_of(features: "PatchFeatures | StackedFeatures", dataset: "Dataset") -> "Figure":
+    import numpy as np
+
+    from invfeat.features.estimator import PatchFeatures
+    from invfeat.plots.figures import plot_filters
+
+    if isinstance(features, PatchFeatures):
+        return plot_filters(features.filters_, features.grid)
+    shown = features.strongest_patches(dataset.x_train, units=16, count=16)
+    return plot_filters(np.concatenate(shown) - 0.5, shown.shape[:2])
+
+
 def train(
     data: str,  # Images or video to learn from; labels are not used
     out: Required,  # The model file to write
-    method: str = "regular",  # regular, topo1d, topo2d, topo3d, blur; on video, temporal or trace; as controls, kmeans or random
+    method: str
+    | None = None,  # regular (the default), topo1d/2d/3d, blur; on video, temporal, trace; spherical, kmeans, random
     hidden: int | None = None,  # Number of filters (default: 1600, or 1331 for topo3d)
     epochs: int | None = None,  # Passes over the patches (default: 50)
     patches: int | None = None,  # Patches to train on
@@ -71,60 +116,61 @@ def train(
     max_side: int | None = None,  # Reduce larger images to this (default: 128)
     grey: bool = False,  # Drop colour
     learning_rate: float | None = None,  # The RBM's
-    mosaic: str | None = None,  # Also draw the filters, to this PNG file
+    mosaic: str | None = None,  # Also draw the filters, or what excites a stack's top ones, to this PNG file
     seed: int = 0,  # The same seed gives the same model
     device: str | None = None,  # cpu or cuda (default: the best available)
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
+    layers: int = 1,  # How many to stack
+    keep_brightness: bool = False,  # Do not normalise the patches' brightness and contrast
+    symmetry: str | None = None,  # Be invariant to a mirror, or to turns (mirrors and quarter turns)
 ) -> Outcome:
     "Learn features from unlabelled images or video."
-    from sklearn.cluster import MiniBatchKMeans
-
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
     from invfeat.core.files import atomic_write
-    from invfeat.core.validation import check_choice
-    from invfeat.features.dictionaries import RandomPatches
+    from invfeat.core.validation import check_choice, check_count
     from invfeat.features.estimator import PatchFeatures
-    from invfeat.plots.figures import plot_filters
+    from invfeat.features.stacked import StackedFeatures, first_layer
     from invfeat.rbm.estimator import RBM
     from invfeat.rbm.methods import PAPER_SIGMA, SEQUENCE_METHODS
 
-    check_choice("method", method, [*PAPER_SIGMA, "blur", "kmeans", "random"])
+    check_count("layers", layers, most=5)
+    method = method or ("regular" if layers == 1 else "spherical")
+    check_choice("method", method, [*PAPER_SIGMA, "blur", "spherical", "kmeans", "random"])
     _warn_of_unused(method, epochs=epochs, sigma=sigma, learning_rate=learning_rate)
     if hidden is None:
         hidden = 1331 if method == "topo3d" else 1600
-    if method == "blur":
-        method = "regular"
-        if blur is None:
-            blur = 1.5 if sigma is None else sigma
+    if method == "blur" and blur is None:
+        blur = 1.5 if sigma is None else sigma
 
-    controls = {"kmeans": MiniBatchKMeans, "random": RandomPatches}
-    rbm = RBM(
-        hidden,
-        method="regular" if method in controls else method,
-        **given(n_iter=epochs, sigma=sigma, learning_rate=learning_rate),
+    sizes = [{"topo2d": 121, "topo3d": 125}.get(method, 128)] * (layers - 1) + [hidden]
+    first, *upper = [
+        _dictionary(method, units, n_iter=epochs, sigma=sigma, learning_rate=learning_rate) for units in sizes
+    ]
+    of_patches = given(n_patches=patches, encoder=encoder, blur=blur, patch_size=patch_size, stride=stride)
+    of_images = given(
+        pool=pool, max_side=max_side, grey=grey, contrast=not keep_brightness, symmetry=symmetry
     )
-    rbm.check_settings()
-    dictionary = controls[method](hidden) if method in controls else rbm
-    settings = given(
-        n_patches=patches,
-        encoder=encoder,
-        blur=blur,
-        patch_size=patch_size,
-        stride=stride,
-        pool=pool,
-        max_side=max_side,
-    )
-    features = PatchFeatures(dictionary, grey=grey, random_state=seed, device=device, verbose=1, **settings)
+    features: PatchFeatures | StackedFeatures
+    if upper:
+        lowest = first_layer(first, contrast=not keep_brightness).set_params(**of_patches)
+        features = StackedFeatures([lowest, *upper], n_patches=lowest.n_patches, **of_images)
+    else:
+        features = PatchFeatures(first, **of_patches, **of_images)
+    features.set_params(random_state=seed, device=device, verbose=1)
 
-    checkpoint = None if method in controls else f"{out}.checkpoint"
-    outputs = [Output(out, "PatchFeatures"), Output(checkpoint, "RBM"), Output(mosaic, "picture")]
+    checkpoint = f"{out}.checkpoint{'s' if upper else ''}" if isinstance(first, RBM) else None
+    outputs = [
+        Output(out, type(features).__name__),
+        Output(None if upper else checkpoint, "RBM"),
+        Output(mosaic, "picture"),
+    ]
     dataset, skipped = load_data(data, outputs, skip_bad=skip_bad, need_motion=method in SEQUENCE_METHODS)
     _fit_and_save(features, dataset, out, checkpoint)
 
     if mosaic:
         with atomic_write(mosaic) as file:
-            file.write(plot_filters(features.filters_, features.grid).png())
+            file.write(_mosaic_of(features, dataset).png())
     width = features.module_.width
     text = f"{out}: {hidden:,} filters, {width:,} features an image"
     return Outcome(text, {"model": out, "filters": hidden, "features": width, "skipped": skipped})

@@ -5,8 +5,15 @@
 # %% auto #0
 __all__ = ['extract', 'classify', 'predict']
 
-# %% ../../nbs/cli/30_using.ipynb #920e8e15
-from .common import Outcome, Required, load_classifier, load_features, load_features_or_capsules
+# %% ../../nbs/cli/30_using.ipynb #085d79a1
+from invfeat.cli.common import (
+    Omissible,
+    Outcome,
+    Required,
+    load_classifier,
+    load_features,
+    load_features_or_capsules,
+)
 
 # %% ../../nbs/cli/30_using.ipynb #8ef78a71
 def extract(
@@ -32,9 +39,9 @@ def extract(
         text, {"out": out, "rows": rows, "features": width, "index": str(index), "skipped": skipped}
     )
 
-# %% ../../nbs/cli/30_using.ipynb #792080ec
+# %% ../../nbs/cli/30_using.ipynb #ef59c92f
 def classify(
-    model: str,  # From `invfeat train`
+    model: Omissible,  # From `invfeat train` (default: choose and learn features that suit the data)
     data: str,  # A data set, an .npz with labels, or a folder with a subfolder for each class
     holdout: float = 0.2,  # Share of each class to test on, if the data has no test part
     flips: bool = False,  # Also train on mirror images
@@ -42,33 +49,53 @@ def classify(
     | None = None,  # The SVM's C (default: chosen on the validation part, or on held-out training images)
     save: str | None = None,  # Keep the classifier in this file, for `invfeat predict`
     report: str | None = None,  # Also write the result to this HTML file
-    seed: int = 0,  # Which images are held out
+    seed: int = 0,  # Which images are held out, and how its own features start
     device: str | None = None,  # cpu or cuda (default: the best available)
     skip_bad: bool = False,  # Leave out files that cannot be read, and say which
     unbalanced: bool = False,  # Count every image alike, not every class, so that common classes are favoured
+    effort: str | None = None,  # With no model: normal (the default), or quick for a first look
+    unlabelled: str | None = None,  # With no model: more images of the kind, for the features to learn from
 ) -> Outcome:
-    "Train a linear classifier on the features, and measure its accuracy."
+    "Train a classifier, and measure its accuracy."
+    from invfeat.classifier.choice import EFFORTS
     from invfeat.classifier.estimator import ImageClassifier
     from invfeat.classifier.evaluation import evaluate
     from invfeat.classifier.report import as_figures, as_sections, as_text
     from invfeat.classifier.svm import LinearSVM
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
-    from invfeat.core.validation import check_number
+    from invfeat.core.validation import check_choice, check_number
     from invfeat.plots.report import write_page
 
     check_number("the share to hold out", holdout, above=0, below=1)
     if c is not None:
         check_number("C", c, above=0, most=1e9)
-    features = load_features(model, device).set_params(verbose=1)
+    if model and (effort or unlabelled):
+        raise ValueError("--effort and --unlabelled are for features that classify chooses, so give no MODEL")
+    effort = effort or "normal"
+    check_choice("effort", effort, EFFORTS)
+    features = load_features(model, device).set_params(verbose=1) if model else None
     outputs = [Output(save, "ImageClassifier"), Output(report, "report")]
     dataset, skipped = load_data(data, outputs, model, skip_bad)
-    svm = LinearSVM(c, random_state=seed, device=device, verbose=1)
-    classifier = ImageClassifier(features, svm, flips, class_weight=None if unbalanced else "balanced")
-    result = evaluate(classifier, dataset, holdout, seed)
+    more_images = None
+    if unlabelled:
+        more, more_skipped = load_data(unlabelled, outputs, skip_bad=skip_bad)
+        more_images = more.x_train
+        skipped |= more_skipped
+    classifier = ImageClassifier(
+        features,
+        LinearSVM(c, random_state=seed, device=device, verbose=1),
+        flips,
+        class_weight=None if unbalanced else "balanced",
+        effort=effort,
+        random_state=seed,
+        device=device,
+        verbose=1,
+    )
+    result = evaluate(classifier, dataset, holdout, seed, more_images)
 
     if save:
-        for quietened in features, classifier.features_:
+        for quietened in filter(None, [features, classifier, classifier.features_]):
             quietened.set_params(verbose=0)
         classifier.save(save)
     if report:

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['EXPERIMENTS']
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #e9d2305d
+# %% ../../nbs/experiments/00_catalogue.ipynb #aa0817d9
 from collections.abc import Callable
 
 from invfeat.experiments import (
     audit_study,
     capsule_study,
+    classifier_study,
     clip_study,
     feature_peers,
     invariance_study,
@@ -27,7 +28,7 @@ from invfeat.experiments import (
 )
 from .runner import Runner
 
-# %% ../../nbs/experiments/00_catalogue.ipynb #cd51fea8
+# %% ../../nbs/experiments/00_catalogue.ipynb #7c94e84d
 _ALL: list[Callable[[Runner], object]] = [
     main_job.cifar10,
     rbm_tuning.tune,
@@ -57,6 +58,8 @@ _ALL: list[Callable[[Runner], object]] = [
     clip_study.streaming,
     storage_study.storage,
     label_study.real_labels,
+    classifier_study.classifiers,
+    classifier_study.other_kinds,
     feature_peers.feature_peers,
     audit_study.audits,
     shipped.pretrained,

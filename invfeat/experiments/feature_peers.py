@@ -25,7 +25,7 @@ from ..data.labelled import Dataset, ImageArray, label_column
 from .runner import Cell, Record, Runner
 from .tasks import FEWER_LABELS, SEEDS, available_data, load_data, task_name, with_labels
 
-# %% ../../nbs/experiments/85_feature_peers.ipynb #1a4be14b
+# %% ../../nbs/experiments/85_feature_peers.ipynb #aad58f55
 Describe = Callable[[Tensor], Tensor]  # pictures from 0 to 1 in, a row for each out
 
 
@@ -77,7 +77,7 @@ def band_statistics(sample: Tensor) -> Describe:
     return describe
 
 
-PEERS = {peer.__name__: peer for peer in (band_statistics, resnet18, dinov2, mosaiks)}
+PEERS = {peer.__name__: peer for peer in (band_statistics, mosaiks, resnet18, dinov2)}
 
 # %% ../../nbs/experiments/85_feature_peers.ipynb #ae3309c9
 def _rows(describe: Describe, images: Images, form: ImageForm, device: torch.device) -> np.ndarray:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pretrained']
 
-# %% ../../nbs/experiments/90_shipped.ipynb #2fc2ec83
+# %% ../../nbs/experiments/90_shipped.ipynb #f5ee1895
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from .rbm_beyond import SMOOTH
 from .rbm_study import on_video, sized, trained
 from .rbm_tuning import recipe, tune
 from .runner import Cell, Record, Runner
+from ..features.stacked import StackedFeatures
 
 # %% ../../nbs/experiments/90_shipped.ipynb #e647a4c6
 def _ship(path: Path, seed: int, device: torch.device, capsules: bool = False, **settings: Any) -> Record:
@@ -32,9 +33,14 @@ def _ship(path: Path, seed: int, device: torch.device, capsules: bool = False, *
     model.save(path, half=True)
     return {"bytes": path.stat().st_size}
 
-# %% ../../nbs/experiments/90_shipped.ipynb #cdd75034
+# %% ../../nbs/experiments/90_shipped.ipynb #ee343d79
 def _ship_motion(path: Path, clips: list[Path], seed: int, device: torch.device, train_on: str) -> Record:
     trained_on(clips, seed, device).save(path, half=True)
+    return {"bytes": path.stat().st_size}
+
+
+def _ship_stack(path: Path, seed: int, device: torch.device, symmetry: str) -> Record:
+    StackedFeatures(symmetry=symmetry, random_state=seed, device=device).fit("cifar10").save(path, half=True)
     return {"bytes": path.stat().st_size}
 
 
@@ -58,4 +64,6 @@ def pretrained(runner: Runner) -> None:
     clips, _ = split_clips(clips_of(runner))
     ship_motion = partial(_ship_motion, runner.out / "pretrained" / "motion.safetensors", clips)
     cells.append(Cell("motion", ship_motion, {"train_on": label_of(clips)}))
+    ship_stack = partial(_ship_stack, runner.out / "pretrained" / "cifar10-stacked.safetensors")
+    cells.append(Cell("cifar10-stacked", ship_stack, {"symmetry": "mirror"}))
     runner.run(cells)

@@ -6,7 +6,7 @@
 __all__ = ['ENCODERS', 'Threshold', 'as_thresholds', 'check_threshold', 'code_width', 'fold_whitening', 'root', 'pool_energy',
            'PatchCode']
 
-# %% ../../nbs/features/30_codes.ipynb #8e9c806b
+# %% ../../nbs/features/30_codes.ipynb #0c99d538
 from collections.abc import Sequence
 
 import torch
@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from ..core.validation import check_number
 from ..ops.filters import Filter
+from ..ops.integers import round_weights
 from ..ops.patches import normalise_contrast
 from ..ops.products import affine
 from ..ops.whitening import Whitener
@@ -58,13 +59,15 @@ def fold_whitening(
     weight = affine(whitener.matrix, filters.T)
     return weight, biases - whitener.mean @ weight
 
-# %% ../../nbs/features/30_codes.ipynb #e249d4f5
+# %% ../../nbs/features/30_codes.ipynb #6b93fcee
 def root(x: Tensor, power: float) -> Tensor:
     "`x ** power`, with a gradient of 0, not infinity, at 0."
     if power == 1:
         return x
     if x.requires_grad:
         return x.clamp(min=1e-30).pow(power) * (x > 0)
+    if power == 0.5:
+        return x.rsqrt().reciprocal_()  # on a CPU, torch's own root is ten times slower at 0
     return x.pow(power)
 
 
@@ -72,12 +75,13 @@ def pool_energy(code: Tensor, neighbours: Filter) -> Tensor:
     "The root mean square of each unit and its neighbours."
     return root(neighbours(code.square()), 0.5)
 
-# %% ../../nbs/features/30_codes.ipynb #5ae23700
+# %% ../../nbs/features/30_codes.ipynb #0ac3095e
 class PatchCode(nn.Module):
     "Flattened patches of pixels in, their codes out."
 
     weight: Tensor
     bias: Tensor
+    peaks: Tensor | None
 
     def __init__(
         self,
@@ -87,6 +91,7 @@ class PatchCode(nn.Module):
         encoder: str,  # sigmoid, soft or triangle
         threshold: Threshold,  # The α of the soft threshold; several give a code for each
         neighbours: Filter | None = None,  # Pool each code's energy with that of these neighbours
+        peaks: Tensor | None = None,  # The largest size of each patch value, to allow 8-bit products
     ) -> None:
         super().__init__()
         self.whitener = whitener
@@ -95,6 +100,11 @@ class PatchCode(nn.Module):
         self.neighbours = neighbours
         self.width = code_width(len(filters), encoder, threshold)
         weight, bias = fold_whitening(whitener, filters, biases, encoder)
+        if not self.is_separate:
+            peaks = None
+        if peaks is not None:
+            weight = round_weights(weight, peaks)
+        self.register_buffer("peaks", peaks)
         self.register_buffer("weight", weight)
         self.register_buffer("bias", bias)
 

@@ -6,7 +6,7 @@
 __all__ = ['Dictionary', 'RandomPatches', 'Filters', 'read_filters', 'planned_units', 'grid_of', 'check_topographic',
            'grid_neighbours', 'choose_seed', 'pass_down', 'needs_motion', 'check_dictionary', 'fit_dictionary']
 
-# %% ../../nbs/features/20_dictionaries.ipynb #50840047
+# %% ../../nbs/features/20_dictionaries.ipynb #44d01e8e
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -21,6 +21,7 @@ from ..core.files import PathLike
 from ..core.model_files import read_model
 from ..core.randomness import Seed, draw_seed
 from ..core.validation import check_count
+from .kmeans import SphericalKMeans
 from ..ops.filters import Filter, gaussian_filter
 from ..rbm.estimator import RBM
 from ..rbm.methods import SEQUENCE_METHODS
@@ -93,7 +94,7 @@ def grid_neighbours(dictionary: Dictionary, sigma: float) -> Filter:
     shape, border = check_topographic(dictionary)
     return gaussian_filter(shape, sigma, border)
 
-# %% ../../nbs/features/20_dictionaries.ipynb #7e10d4a0
+# %% ../../nbs/features/20_dictionaries.ipynb #d9b4145d
 def choose_seed(random_state: Seed, dictionary: Dictionary, checkpoint: PathLike | None = None) -> int:
     "The first seed that there is: the one given, the dictionary's, the checkpoint's, or a fresh one."
     if random_state is None:
@@ -109,12 +110,14 @@ def pass_down(dictionary: Dictionary, seed: int, device: Device, fused: bool | N
     if isinstance(dictionary, RBM):
         shared.update(device=device, fused=fused)
         dictionary.verbose = dictionary.verbose or verbose
+    if isinstance(dictionary, SphericalKMeans):
+        shared.update(device=device)
     own = dictionary.get_params()
     for name, value in shared.items():
         if name in own and own[name] is None:
             dictionary.set_params(**{name: value})
 
-# %% ../../nbs/features/20_dictionaries.ipynb #09fd0e9b
+# %% ../../nbs/features/20_dictionaries.ipynb #7d3a1f00
 def needs_motion(dictionary: Dictionary) -> bool:
     "Whether the dictionary learns from how patches change over time."
     return isinstance(dictionary, RBM) and dictionary.method in SEQUENCE_METHODS
@@ -138,6 +141,8 @@ def fit_dictionary(
         whitened = whitened.flatten(0, -2)
     if isinstance(dictionary, RBM):
         dictionary.fit(whitened, checkpoint=checkpoint)
+    elif isinstance(dictionary, SphericalKMeans):
+        dictionary.fit(whitened)
     else:
         dictionary.fit(as_numpy(whitened))
     read_filters(dictionary)  # only now does it show whether the estimator is a dictionary

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['ENCODER_DEFAULTS', 'Layout', 'pool_plainly', 'Tiling', 'matrix_tiling', 'pool_by_tiles', 'suits_waves', 'wave_tiling',
-           'suits_kernels', 'pool_by_kernels', 'PatchEncoder', 'encode_batches', 'EncoderSettings', 'encoder_settings']
+           'suits_integers', 'integer_products', 'integer_tiling', 'suits_kernels', 'pool_by_kernels', 'Encoder',
+           'channels_last', 'PatchEncoder', 'encode_batches', 'EncoderSettings', 'encoder_settings']
 
-# %% ../../nbs/features/40_encoders.ipynb #71aee45f
+# %% ../../nbs/features/40_encoders.ipynb #54146b9b
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +18,9 @@ import torch
 from torch import Tensor, nn
 
 from .codes import PatchCode, root
-from .pooling import axis_shares, pool_codes
+from .pooling import axis_shares, pool_codes, weighted_sums
+from .symmetry import symmetric
+from ..ops.integers import IntegerProduct, has_integer_product, to_bytes
 from ..ops.patches import all_patches
 from ..ops.pixels import centre_crop
 from ..ops.products import suits_onednn
@@ -59,11 +62,11 @@ def pool_plainly(code: PatchCode, images: Tensor, layout: Layout) -> Tensor:
     codes = code(patches)
     return pool_codes(codes, layout.pool, layout.pool_sigma)
 
-# %% ../../nbs/features/40_encoders.ipynb #655eb234
+# %% ../../nbs/features/40_encoders.ipynb #9719fec9
 class Tiling(NamedTuple):
     "How to encode images a tile at a time."
 
-    # For each group of filters in turn, the code's parts, each (n, positions, units).
+    # For each group of filters in turn, the code's parts, each (n, down, across, units).
     encode: Callable[[Tensor], Iterable[list[Tensor]]]
     patches: int  # The most in a tile
     across: int  # The most along a tile's row
@@ -73,25 +76,25 @@ def matrix_tiling(code: PatchCode, images: Tensor, layout: Layout) -> Tiling:
     "Tiles of whole rows, unless a row is very long, with all the filters in one group."
 
     def encode(tile: Tensor) -> list[list[Tensor]]:
-        return [code.parts(layout.patches(tile).flatten(1, 2))]
+        return [code.parts(layout.patches(tile))]
 
     tile_values = 2**19 * min(8, torch.get_num_threads()) if images.is_cpu else 2**27
     patches = max(1, tile_values // max(code.weight.shape))
     _, across = layout.positions(images)
     return Tiling(encode, patches, _even_part(across, patches))
 
-# %% ../../nbs/features/40_encoders.ipynb #d768db0c
+# %% ../../nbs/features/40_encoders.ipynb #66f091a8
 def _even_part(length: int, most: int) -> int:
     "The size of the fewest near-equal parts of `length`, none over `most`."
     parts = math.ceil(length / max(1, most))
     return math.ceil(length / parts)
 
 
-def _pool_tile(groups: Iterable[list[Tensor]], shares: Tensor) -> Tensor:
+def _pool_tile(groups: Iterable[list[Tensor]], rows: Tensor, columns: Tensor) -> Tensor:
     "A tile's terms of each region's average: (n, regions, code width)."
     pooled_groups = []
     for parts in groups:
-        pooled_groups.append([torch.bmm(shares.expand(len(part), -1, -1), part) for part in parts])
+        pooled_groups.append([weighted_sums(part, rows, columns) for part in parts])
     by_part = zip(*pooled_groups)  # a code holds every filter's first part, then every filter's second
     return torch.cat(list(itertools.chain(*by_part)), -1)
 
@@ -110,23 +113,27 @@ def pool_by_tiles(code: PatchCode, images: Tensor, layout: Layout, tiling: Tilin
     for top, left in itertools.product(range(0, down, tile_down), range(0, across, tiling.across)):
         rows = row_shares[:, top : top + tile_down].contiguous()
         columns = column_shares[:, left : left + tiling.across].contiguous()
-        shares = torch.kron(rows, columns)
         windows = images[:, :, layout.pixels(top, tile_down), layout.pixels(left, tiling.across)]
         for first in range(0, len(images), tile_images):
             some = slice(first, first + tile_images)
-            pooled[some] += _pool_tile(tiling.encode(windows[some]), shares)
+            pooled[some] += _pool_tile(tiling.encode(windows[some]), rows, columns)
     return pooled
 
-# %% ../../nbs/features/40_encoders.ipynb #ee20b5ee
-def suits_waves(code: PatchCode, images: Tensor, layout: Layout) -> bool:
-    "Whether waves would give the same codes as the matrix product, and sooner."
+# %% ../../nbs/features/40_encoders.ipynb #f9d59805
+def _is_plain_inference(code: PatchCode, images: Tensor) -> bool:
+    "On a CPU, in float32, and with no gradient to keep."
     if not images.is_cpu or images.dtype != torch.float32 or torch.is_autocast_enabled("cpu"):
         return False
-    if images.requires_grad or code.weight.requires_grad:
+    return not (images.requires_grad or code.weight.requires_grad)
+
+
+def suits_waves(code: PatchCode, images: Tensor, layout: Layout) -> bool:
+    "Whether waves would give the same codes as the matrix product, and sooner."
+    if not _is_plain_inference(code, images):
         return False
     if layout.stride != 1 or not code.is_separate:
         return False
-    if code.whitener.noise < 10:  # this would magnify the rounding errors in flat patches
+    if (code.whitener.noise or 0) < 10:  # this would magnify the rounding errors in flat patches
         return False
     if suits_onednn(images, code.weight):
         return False
@@ -138,19 +145,46 @@ def wave_tiling(code: PatchCode, images: Tensor, layout: Layout) -> Tiling:
     "Tiles that are strips, with the filters in groups."
     _, across = layout.positions(images)
     strip = _even_part(across, LONGEST_STRIP)
+    assert code.whitener.noise is not None
     waves = Waves(code.weight, code.shifted_bias, layout.size, code.whitener.noise, strip)
 
     def encode(tile: Tensor) -> Iterator[list[Tensor]]:
-        return map(code.squash, waves(tile))
+        return (code.squash(responses.unflatten(1, layout.positions(tile))) for responses in waves(tile))
 
     return Tiling(encode, TILE_PATCHES, strip)
 
-# %% ../../nbs/features/40_encoders.ipynb #0934b386
+# %% ../../nbs/features/40_encoders.ipynb #3c98c167
+def suits_integers(code: PatchCode, images: Tensor) -> bool:
+    "Whether the code was made for 8-bit products, and this job can have them."
+    return code.peaks is not None and _is_plain_inference(code, images) and has_integer_product()
+
+
+def integer_products(code: PatchCode) -> list[IntegerProduct]:
+    "The filters, in groups whose responses stay in the cache."
+    assert code.peaks is not None
+    groups = zip(code.weight.split(256, 1), code.shifted_bias.split(256))
+    return [IntegerProduct(weight, bias, code.peaks) for weight, bias in groups]
+
+
+def integer_tiling(code: PatchCode, images: Tensor, layout: Layout, products: list[IntegerProduct]) -> Tiling:
+    "Tiles of rounded pixels."
+    assert code.peaks is not None
+    channel_peaks = code.peaks[: images.shape[1], None, None]
+
+    def encode(tile: Tensor) -> Iterator[list[Tensor]]:
+        patches = layout.patches(to_bytes(tile, channel_peaks))
+        return (code.squash(product(patches)) for product in products)
+
+    patches = 512 * min(8, torch.get_num_threads())
+    _, across = layout.positions(images)
+    return Tiling(encode, patches, _even_part(across, patches))
+
+# %% ../../nbs/features/40_encoders.ipynb #a3435c55
 def suits_kernels(code: PatchCode, images: Tensor, layout: Layout) -> bool:
     "Whether the job is within the kernels' limits."
     from invfeat.ops.fused import LONGEST_PATCH, MOST_WINDOWS
 
-    if layout.pool_sigma and layout.pool**2 > MOST_WINDOWS:
+    if code.whitener.noise is None or (layout.pool_sigma and layout.pool**2 > MOST_WINDOWS):
         return False
     height, width = images.shape[2:]
     return code.is_separate and len(code.weight) <= LONGEST_PATCH and height * width <= 2**22
@@ -162,6 +196,7 @@ def pool_by_kernels(code: PatchCode, images: Tensor, layout: Layout) -> Tensor:
 
     shares = torch.kron(*layout.shares(images))
     regions = shares if layout.pool_sigma else shares > 0
+    assert code.whitener.noise is not None
     noise = code.whitener.noise / 255**2
 
     def pooled(alpha: float | None) -> Tensor:
@@ -173,9 +208,31 @@ def pool_by_kernels(code: PatchCode, images: Tensor, layout: Layout) -> Tensor:
         return pooled(None)
     return torch.cat([pooled(alpha) for alpha in code.thresholds], 2)
 
-# %% ../../nbs/features/40_encoders.ipynb #150bbdf4
-class PatchEncoder(nn.Module):
-    "Images, (n, channels, height, width) from 0 to 1, in; pooled features out. Differentiable in the images."
+# %% ../../nbs/features/40_encoders.ipynb #4067ae0b
+class Encoder(nn.Module):
+    "Images, (n, channels, height, width) from 0 to 1, in; a row of features out. Differentiable in the images."
+
+    width: int  # Of a row
+    symmetry: str | None = None
+    rescale: Callable[[Tensor], Tensor] | None = None  # For images that are not from 0 to 1
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.rescale:
+            images = self.rescale(images)
+        return symmetric(self.describe, images, self.symmetry)
+
+    def describe(self, images: Tensor) -> Tensor:
+        "The features of the images as they lie."
+        raise NotImplementedError
+
+
+def channels_last(images: Tensor) -> Tensor:
+    "The same images, laid out so that each row of a patch is one run of memory."
+    return images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+
+# %% ../../nbs/features/40_encoders.ipynb #cb986498
+class PatchEncoder(Encoder):
+    "One layer of patch codes, pooled over regions."
 
     def __init__(
         self,
@@ -193,16 +250,14 @@ class PatchEncoder(nn.Module):
         self.power = power
         self.fused = fused
         self.width = pool * pool * code.width
-        self.rescale: Callable[[Tensor], Tensor] | None = None  # For images that are not from 0 to 1
+        self.products: list[IntegerProduct] = []  # Made once for a job in which the filters cannot change
 
-    def forward(self, images: Tensor) -> Tensor:
-        if self.rescale:
-            images = self.rescale(images)
-        # With the channels last in memory, each row of a patch is one run.
-        images = images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
-        job = (self.code, images, self.layout)
+    def describe(self, images: Tensor) -> Tensor:
+        job = (self.code, channels_last(images), self.layout)
         if self.fused and suits_kernels(*job):
             pooled = pool_by_kernels(*job)
+        elif suits_integers(self.code, images):
+            pooled = pool_by_tiles(*job, integer_tiling(*job, self.products or integer_products(self.code)))
         elif suits_waves(*job):
             pooled = pool_by_tiles(*job, wave_tiling(*job))
         else:
@@ -220,9 +275,9 @@ class PatchEncoder(nn.Module):
         centres = centre_crop(images, (side, side))
         return self.code.unsquashed(self.layout.patches(centres).flatten(1))
 
-# %% ../../nbs/features/40_encoders.ipynb #f441d1e9
+# %% ../../nbs/features/40_encoders.ipynb #03842e30
 def encode_batches(
-    encoder: PatchEncoder,
+    encoder: Encoder,
     batches: Iterable[Tensor],
     mirrored: bool = False,  # Follow each image's row with its mirror image's
 ) -> Iterator[Tensor]:

@@ -5,27 +5,25 @@
 # %% auto #0
 __all__ = ['MAX_FEATURES', 'PatchFeatures']
 
-# %% ../../nbs/features/50_estimator.ipynb #df15885f
-from collections.abc import Iterator, Sequence
-from typing import Self
+# %% ../../nbs/features/50_estimator.ipynb #8e2cd9fc
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from ..core.arrays import Array, as_tensor, like
-from ..core.batches import collect, with_progress
-from ..core.devices import CPU, Device, pick_device, use_fused
-from ..core.estimator import Model, all_or_nothing
+from ..core.arrays import as_tensor
+from ..core.devices import Device, pick_device, use_fused
+from ..core.estimator import all_or_nothing
 from ..core.files import PathLike
 from ..core.randomness import Seed
 from ..core.validation import check_choice, check_count, check_number
-from ..data.collection import Images
 from ..data.form import ImageForm
-from ..data.images import ImageSource, as_images, resolve
-from ..data.scale import PixelScale
+from ..data.images import resolve
+from .base import ImageFeatures
 from .codes import ENCODERS, PatchCode, check_threshold, code_width
 from invfeat.features.dictionaries import (
     Dictionary,
@@ -40,20 +38,24 @@ from invfeat.features.dictionaries import (
     planned_units,
     read_filters,
 )
-from .encoders import EncoderSettings, PatchEncoder, encode_batches, encoder_settings
+from .encoders import EncoderSettings, PatchEncoder, encoder_settings
 from .sampling import PatchSource, Sample, Sampling, sample_patches
+from .symmetry import check_symmetry
 from .whitening import BLUR_WHEN, filters_to_apply, whiten_patches
-from ..layers import Inspectable, NamedLayers
+from ..layers import NamedLayers
 from ..rbm.estimator import RBM
 
-# %% ../../nbs/features/50_estimator.ipynb #d97bd360
+# %% ../../nbs/features/50_estimator.ipynb #7cdd2f8e
 MAX_FEATURES = 2_000_000
 
 
-class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Model):
+class PatchFeatures(ImageFeatures):
     "Features of whole images, from filters learned on their patches."
 
-    scale_: PixelScale | None = None  # None in a model of format 1
+    if TYPE_CHECKING:
+
+        @property
+        def module_(self) -> PatchEncoder: ...
 
     def __init__(
         self,
@@ -61,7 +63,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         *,
         patch_size: int = 7,  # Side of a patch, in pixels
         n_patches: int = 50_000,  # Patches to train on; from video, a fifth as many sequences at most
-        whitening: float = 0.3,  # The ε of ZCA
+        whitening: float | None = None,  # The ε of ZCA; None is 0.3, or 0.001 with `contrast=False`
         noise: float | None = None,  # Added to a patch's variance; None is 100 for the soft encoder, else 10
         blur: float = 0.0,  # Sigma of the input blur, eq. 8
         blur_when: str = "after",  # before, after or always
@@ -72,6 +74,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         pool_sigma: float | None = None,  # 0 for hard edges; None is 0.4 for the soft encoder, else 0
         pool_neighbours: float = 0.0,  # Sigma of the pooling over a topographic RBM's grid; 0 for none
         power: float | None = None,  # Exponent after pooling; None is 1 for the sigmoid, else 0.5
+        contrast: bool = True,  # Normalise each patch's brightness and contrast; False keeps them as evidence
+        symmetry: str | None = None,  # mirror, or turns (mirrors and quarter turns), to be invariant to those
         grey: bool = False,  # Drop colour. Grey images give a grey model anyway
         max_side: int | None = 128,  # The working size: larger images are reduced to it. None keeps them
         per_window: int = 16,  # From video, the most positions to take from five frames
@@ -94,6 +98,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         self.pool_sigma = pool_sigma
         self.pool_neighbours = pool_neighbours
         self.power = power
+        self.contrast = contrast
+        self.symmetry = symmetry
         self.grey = grey
         self.max_side = max_side
         self.per_window = per_window
@@ -109,26 +115,40 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         checkpoint: PathLike | None = None,  # A file for the RBM's progress, resumed from if it exists
     ) -> Self:
         "Learn the whitening and the filters."
+        dictionary, seed = self.new_dictionary(checkpoint)
+        in_time = needs_motion(dictionary)
+        with all_or_nothing(self):
+            patches, self.scale_ = self.sample(resolve(X, in_time, training=True), in_time, seed)
+            self.learn(patches, dictionary, checkpoint)
+        return self
+
+    def new_dictionary(self, checkpoint: PathLike | None = None) -> tuple[Dictionary, int]:
+        "An unfitted dictionary and the seed to use, once every setting has been checked."
         dictionary: Dictionary = RBM(1600) if self.dictionary is None else clone(self.dictionary)
         _check_settings(self, dictionary)
         check_dictionary(dictionary, checkpoint)
         seed = choose_seed(self.random_state, dictionary, checkpoint)
         pass_down(dictionary, seed, self.device, self.fused, self.verbose)
-        in_time = needs_motion(dictionary)
-        with all_or_nothing(self), torch.no_grad():
-            patches, self.scale_ = self.sample(resolve(X, in_time, training=True), in_time, seed)
-            self.patch_shape_ = tuple(patches.shape[-3:])
-            noise = self._encoder_settings().noise
-            self.whitener_, whitened = whiten_patches(
-                patches, self.whitening, noise, self.blur, self.blur_when
-            )
-            fit_dictionary(dictionary, whitened, checkpoint)
-            self.dictionary_ = dictionary
-        return self
+        return dictionary, seed
+
+    @torch.no_grad()
+    def learn(self, patches: Tensor, dictionary: Dictionary, checkpoint: PathLike | None = None) -> None:
+        "Fit the whitening and the dictionary to patches, of pixels or of a lower layer's map."
+        self.patch_shape_ = tuple(patches.shape[-3:])
+        noise = self._encoder_settings().noise if self.contrast else None
+        usual = 0.3 if self.contrast else 0.001
+        epsilon = usual if self.whitening is None else self.whitening
+        self.whitener_, whitened = whiten_patches(patches, epsilon, noise, self.blur, self.blur_when)
+        fit_dictionary(dictionary, whitened, checkpoint)
+        self.dictionary_ = dictionary
 
     def sample(self, source: PatchSource, in_time: bool = False, seed: int = 0) -> Sample:
         "Training patches, and the scale that they were brought from."
-        sampling = Sampling(
+        return sample_patches(source, self.sampling(seed), in_time)
+
+    def sampling(self, seed: int) -> Sampling:
+        "Which patches the settings ask for."
+        return Sampling(
             size=self.patch_size,
             count=self.n_patches,
             seed=seed,
@@ -138,50 +158,16 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
             device=pick_device(self.device),
             verbose=self.verbose,
         )
-        return sample_patches(source, sampling, in_time)
 
-    def transform(self, X: ImageSource) -> Array:
-        "One row of features for each image: region by region, and within a region filter by filter."
-        place = X.device if isinstance(X, Tensor) else CPU
-        return like(self.extract(X, place), X)
-
-    def extract(
-        self,
-        X: ImageSource,
-        place: torch.device,  # Where to keep the result
-        mirrored: bool = False,  # Follow each image's row with its mirror image's
-    ) -> Tensor:
-        "`transform`, as a tensor."
-        check_is_fitted(self)
-        images = as_images(X, self.form.source_channels)
-        rows = 2 * len(images) if mirrored else len(images)
-        batches = with_progress(self.stream(images, mirrored=mirrored), rows, "extracting", self.verbose)
-        advice = "use fewer images or filters, or `invfeat extract`, which writes to disk"
-        return collect(batches, rows, place, advice)
-
-    def stream(
-        self, images: Images, indices: Sequence[int] | None = None, mirrored: bool = False
-    ) -> Iterator[Tensor]:
-        "`extract`, a batch at a time and on the model's device, for more images than memory holds."
-        encoder = self._encoder()
-        device = pick_device(self.device)
+    def encoder_for(self, count: int) -> PatchEncoder:
+        encoder = self.new_encoder()
         # The kernel for Gaussian windows has yet to be checked on a GPU, so no job gets it by default.
-        large = len(images) * encoder.code.width >= 2**21 and not encoder.layout.pool_sigma
-        encoder.fused = use_fused(self.fused, device, large)
-        pixels = 2**18 if device.type == "cpu" else 2**22
-        yield from encode_batches(encoder, images.batches(self.form, device, indices, pixels), mirrored)
-
-    @property
-    def module_(self) -> PatchEncoder:
-        "`transform` as a new torch module, for float images at their working size. It follows `set_params`."
-        encoder = self._encoder()
-        if self.scale_ and self.scale_.is_stretched:
-            encoder.rescale = self.form.rescale
+        large = count * encoder.code.width >= 2**21 and not encoder.layout.pool_sigma
+        encoder.fused = use_fused(self.fused, pick_device(self.device), large)
         return encoder
 
     @torch.no_grad()
-    def _encoder(self) -> PatchEncoder:
-        "The module for images that are already in the model's form."
+    def new_encoder(self, peaks: Tensor | None = None) -> PatchEncoder:
         _check_settings(self, self.dictionary_)
         device = pick_device(self.device)
         learned = read_filters(self.dictionary_)
@@ -191,11 +177,14 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         neighbours = None
         if self.pool_neighbours:
             neighbours = grid_neighbours(self.dictionary_, self.pool_neighbours).to(device)
-        code = PatchCode(self.whitener_.to(device), filters, biases, self.encoder, self.threshold, neighbours)
+        whitener = self.whitener_.to(device)
+        code = PatchCode(whitener, filters, biases, self.encoder, self.threshold, neighbours, peaks)
         settings = self._encoder_settings()
-        return PatchEncoder(
+        encoder = PatchEncoder(
             code, self.patch_shape_[0], self.stride, self.pool, settings.power, settings.pool_sigma
         )
+        encoder.symmetry = self.symmetry
+        return encoder
 
     @property
     def form(self) -> ImageForm:
@@ -216,7 +205,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     def named_layers(self) -> NamedLayers:
         "`hidden`: each code of the central patch; `pooled`: each output feature."
         check_is_fitted(self)
-        encoder = self._encoder()
+        encoder = self.new_encoder()
         return NamedLayers(
             {"hidden": encoder.central_code, "pooled": encoder}, pick_device(self.device), self.form
         )
@@ -228,7 +217,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
     def _encoder_settings(self) -> EncoderSettings:
         return encoder_settings(self.encoder, self.noise, self.pool_sigma, self.power)
 
-# %% ../../nbs/features/50_estimator.ipynb #85898b55
+# %% ../../nbs/features/50_estimator.ipynb #4f650944
 def _width(features: PatchFeatures, units: int) -> int:
     "Features an image, from so many filters."
     return features.pool**2 * code_width(units, features.encoder, features.threshold)
@@ -245,6 +234,7 @@ def _check_settings(features: PatchFeatures, dictionary: Dictionary) -> None:
         check_number("pool_sigma", features.pool_sigma, least=0.01)
     check_choice("encoder", features.encoder, ENCODERS)
     check_choice("blur_when", features.blur_when, BLUR_WHEN)
+    check_symmetry(features.symmetry)
     if features.power is not None:
         check_number("power", features.power, above=0, most=2)
     if features.max_side is not None:

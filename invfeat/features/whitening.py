@@ -11,14 +11,14 @@ from torch import Tensor
 from ..ops.patches import blur_patches
 from ..ops.whitening import Whitener
 
-# %% ../../nbs/features/15_whitening.ipynb #ae599109
+# %% ../../nbs/features/15_whitening.ipynb #8e2def0a
 BLUR_WHEN = ("before", "after", "always")
 
 
 def whiten_patches(
     patches: Tensor,  # (..., size, size, channels)
     epsilon: float,  # The ε of ZCA
-    noise: float,  # Added to each patch's variance
+    noise: float | None,  # Added to each patch's variance; None leaves its contrast alone
     blur: float = 0.0,  # Sigma of eq. 8
     blur_when: str = "after",
 ) -> tuple[Whitener, Tensor]:

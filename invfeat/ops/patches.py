@@ -32,9 +32,11 @@ def random_patches(images: Tensor, which: Tensor, size: int, random: Randomness)
     column = random.integers(across, which.shape).to(images.device)
     return patches[which.to(images.device), row, column]
 
-# %% ../../nbs/ops/20_patches.ipynb #b9e45475
-def normalise_contrast(rows: Tensor, noise: float = 10.0) -> Tensor:
-    "Flattened patches with zero mean and, unless they are nearly flat, unit variance."
+# %% ../../nbs/ops/20_patches.ipynb #d128654a
+def normalise_contrast(rows: Tensor, noise: float | None = 10.0) -> Tensor:
+    "Flattened patches with zero mean and, unless they are nearly flat, unit variance. None leaves them alone."
+    if noise is None:
+        return rows
     length = rows.shape[-1]
     correction = (length - 1) / length  # layer_norm's variance over the unbiased one
     gain = rows.new_full([length], math.sqrt(correction))

@@ -14,8 +14,8 @@ from ..core.validation import check_number
 from .patches import normalise_contrast
 from .products import affine
 
-# %% ../../nbs/ops/25_whitening.ipynb #f4c04a56
-def patch_moments(rows: Tensor, noise: float) -> tuple[Tensor, Tensor]:
+# %% ../../nbs/ops/25_whitening.ipynb #4853dbe8
+def patch_moments(rows: Tensor, noise: float | None) -> tuple[Tensor, Tensor]:
     "The mean and covariance of flattened patches, after contrast normalisation."
     blocks = rows.split(2**14)
     sums = [normalise_contrast(block, noise).double().sum(0) for block in blocks]
@@ -38,25 +38,28 @@ def zca_matrix(covariance: Tensor, epsilon: float) -> Tensor:
     scaled_axes = gain * axes * (variances + epsilon).rsqrt()
     return scaled_axes @ axes.T
 
-# %% ../../nbs/ops/25_whitening.ipynb #cb9a30e5
+# %% ../../nbs/ops/25_whitening.ipynb #33101616
 class Whitener(nn.Module, Storable):
     "Contrast normalisation and ZCA whitening of flattened patches."
 
     mean: Tensor
     matrix: Tensor
 
-    def __init__(self, mean: Tensor, matrix: Tensor, noise: float = 10.0) -> None:
+    def __init__(self, mean: Tensor, matrix: Tensor, noise: float | None = 10.0) -> None:
         super().__init__()
         self.noise = noise
         self.register_buffer("mean", mean)
         self.register_buffer("matrix", matrix)
 
     @classmethod
-    def fit(cls, rows: Tensor, epsilon: float, noise: float = 10.0) -> "Whitener":
+    def fit(cls, rows: Tensor, epsilon: float, noise: float | None = 10.0) -> "Whitener":
         "The whitener of these flattened patches."
         check_number("whitening", epsilon, above=0)
-        check_number("noise", noise, above=0)
+        if noise is not None:
+            check_number("noise", noise, above=0)
         mean, covariance = patch_moments(rows, noise)
+        if noise is None:
+            epsilon *= float(covariance.diagonal().mean()) or 1
         return cls(mean.float(), zca_matrix(covariance, epsilon).float(), noise)
 
     def forward(self, rows: Tensor) -> Tensor:
