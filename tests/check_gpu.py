@@ -155,6 +155,26 @@ def check_svm_and_files():
     assert invfeat.LinearSVM().fit(x, digits.target).score(x, digits.target) > 0.97
 
 
+def check_stacks():
+    digits = load_digits()
+    images = digits.images / 16
+    stack = invfeat.StackedFeatures(
+        [16, invfeat.RBM(36, n_iter=2)], symmetry="turns", exact=True, n_patches=5000, device=DEVICE, random_state=0
+    )
+    x = stack.fit_transform(torch.tensor(images, device=DEVICE))
+    assert x.device.type == torch.device(DEVICE).type
+    assert_near(stack.transform(torch.tensor(images, device=DEVICE).flip(2)), x, 1e-4)
+    assert stack.strongest_patches(images[:20]).shape == (12, 8, 12, 12, 1)
+    assert_near(torch.tensor(stack.set_params(device="cpu").transform(images)), x, 2e-3)
+
+    classifier = invfeat.ImageClassifier(device=DEVICE).fit(images[::2], digits.target[::2])
+    said = classifier.predict(images[1::2])
+    assert (said == digits.target[1::2]).mean() > 0.97
+    with tempfile.TemporaryDirectory() as folder:
+        classifier.save(Path(folder, "model"))
+        assert (invfeat.load(Path(folder, "model"), "cpu").predict(images[1::2]) == said).mean() > 0.995
+
+
 def check_capsules():
     digits = (load_digits().images / 16).repeat(3, 0)
     for pose in "translation", "translation+rotation+scale+brightness", "affine":
@@ -223,6 +243,7 @@ if __name__ == "__main__":
             check_rbm,
             check_divergence,
             check_svm_and_files,
+            check_stacks,
             check_capsules,
             check_invariance,
             check_audit,

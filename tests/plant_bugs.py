@@ -43,6 +43,9 @@ BUGS = [
     ),
     Bug("motion/57_bars", "+= centre - found", "+= centre + found"),
     Bug("motion/60_routing", "(cost - other_cost).gt_(0)", "(cost - other_cost).lt_(0)"),
+    Bug("features/38_symmetry", "images.transpose(2, 3)", "images.flip(2, 3)"),
+    Bug("features/52_maps", "axes.flip(1)[:, :channels]", "axes[:, :channels]"),
+    Bug("classifier/37_leave_one_out", " / inverse.diagonal()[:, None]", " * ridge"),
     Bug("features/35_pooling", "region - 0.5", "region"),
     Bug(
         "proposals/05_gated_machine", "[rbm.x_response, -rbm.x_response]", "[rbm.x_response, rbm.x_response]"

@@ -25,7 +25,7 @@ def demo(
     )
     return Outcome(text, {"page": str(path), **figures})
 
-# %% ../../nbs/cli/60_rerunning.ipynb #26dd2fef
+# %% ../../nbs/cli/60_rerunning.ipynb #123e5d6c
 def _numbers_in(result: Mapping[str, object]) -> str:
     return ", ".join(f"{key} {value:g}" for key, value in result.items() if isinstance(value, int | float))
 
@@ -34,7 +34,7 @@ def reproduce(
     experiment: str | None = None,  # Leave it out for a list
     out: str = "results",  # The folder for the results; cells already there are skipped
     video: str | None = None,  # Clips to train on, such as Hollywood2 (default: video under INVFEAT_DATA)
-    reduced: bool = False,  # Run sizes, sigmas or controls at a scale that suits a CPU
+    reduced: bool = False,  # Run sizes, sigmas, controls or feature_peers at a scale that suits a CPU
     jobs: int = 1,  # Cells to run side by side; 4 suits a GPU
     device: str | None = None,  # cpu or cuda (default: the best available)
 ) -> Outcome:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Describe', 'PEERS', 'resnet18', 'dinov2', 'mosaiks', 'band_statistics', 'peer_scores', 'feature_peers']
 
-# %% ../../nbs/experiments/85_feature_peers.ipynb #1cf65def
+# %% ../../nbs/experiments/85_feature_peers.ipynb #6a907565
+import itertools
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -79,7 +80,7 @@ def band_statistics(sample: Tensor) -> Describe:
 
 PEERS = {peer.__name__: peer for peer in (band_statistics, mosaiks, resnet18, dinov2)}
 
-# %% ../../nbs/experiments/85_feature_peers.ipynb #ae3309c9
+# %% ../../nbs/experiments/85_feature_peers.ipynb #3fb8cf2c
 def _rows(describe: Describe, images: Images, form: ImageForm, device: torch.device) -> np.ndarray:
     batches = (some for batch in images.batches(form, device) for some in batch.split(8))
     with torch.no_grad():
@@ -118,23 +119,32 @@ def _pictures(data: Dataset) -> int:
     return sum(len(part) for part in (data.x_train, data.x_val, data.x_test) if part is not None)
 
 
-def peer_scores(seed: int, device: torch.device, peer: str, data: str) -> Record:
+def peer_scores(
+    seed: int, device: torch.device, peer: str, data: str, most_labels: int | None = None
+) -> Record:
     "For each task on the data, the test accuracy with each seed, and the time."
-    images = load_data(data)
+    images = with_labels(load_data(data), most_labels, seed)
     start = time.process_time()
     rows = _described(images, peer, device)
     seconds_a_picture = (time.process_time() - start) / _pictures(rows)
     tasks = {}
     for labels in [None, *FEWER_LABELS.get(data, [])]:
-        draws = {each: with_labels(rows, labels, each) for each in range(seed, seed + SEEDS)}
+        draws = {each: with_labels(rows, labels, each) for each in range(seed, seed + seeds)}
         start = time.process_time()
         accuracies = [_accuracy(draw, each, device) for each, draw in draws.items()]
-        seconds = (time.process_time() - start) / SEEDS + seconds_a_picture * _pictures(draws[seed])
+        seconds = (time.process_time() - start) / seeds + seconds_a_picture * _pictures(draws[seed])
         tasks[task_name(data, labels)] = {"accuracies": accuracies, "cpu_seconds": round(seconds, 1)}
     return tasks
 
 
 def feature_peers(runner: Runner) -> None:
     "ResNet-18, DINOv2-small, MOSAIKS and band statistics on each classification task."
-    jobs = [(peer, data) for data in available_data() for peer in PEERS]
-    runner.run([Cell(f"{peer}-{data}", peer_scores, {"peer": peer, "data": data}) for peer, data in jobs])
+    cells = []
+    for data, peer in itertools.product(available_data(), PEERS):
+        settings: Record = {"peer": peer, "data": data}
+        if data == "cifar10":  # among 50,000 rows, it hardly matters which are held out
+            settings["seeds"] = 1
+        if runner.reduced and (peer, data) == ("dinov2", "cifar10"):  # all of it takes a core most of an hour
+            settings["most_labels"] = 10_000
+        cells.append(Cell(f"{peer}-{data}", peer_scores, settings))
+    runner.run(cells)
