@@ -80,7 +80,7 @@ def band_statistics(sample: Tensor) -> Describe:
 
 PEERS = {peer.__name__: peer for peer in (band_statistics, mosaiks, resnet18, dinov2)}
 
-# %% ../../nbs/experiments/85_feature_peers.ipynb #3fb8cf2c
+# %% ../../nbs/experiments/85_feature_peers.ipynb #eecb683e
 def _rows(describe: Describe, images: Images, form: ImageForm, device: torch.device) -> np.ndarray:
     batches = (some for batch in images.batches(form, device) for some in batch.split(8))
     with torch.no_grad():
@@ -120,7 +120,7 @@ def _pictures(data: Dataset) -> int:
 
 
 def peer_scores(
-    seed: int, device: torch.device, peer: str, data: str, most_labels: int | None = None
+    seed: int, device: torch.device, peer: str, data: str, seeds: int = SEEDS, most_labels: int | None = None
 ) -> Record:
     "For each task on the data, the test accuracy with each seed, and the time."
     images = with_labels(load_data(data), most_labels, seed)
