@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ACTIVATIONS', 'Layers', 'Layer', 'Capsules', 'CapsuleNetwork']
 
-# %% ../../nbs/capsules/10_network.ipynb #d173937c
+# %% ../../nbs/capsules/10_network.ipynb #ca00a6e1
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from ..core.packing import Storable
+from ..ops.private import through_sigmoid
 from ..ops.products import affine
 
 # %% ../../nbs/capsules/10_network.ipynb #abeaeca3
@@ -131,7 +132,7 @@ class CapsuleNetwork(nn.Module, Storable):
         error: Tensor = _FastError.apply(presence, g, weight, bias, target)
         return error
 
-# %% ../../nbs/capsules/10_network.ipynb #2947799a
+# %% ../../nbs/capsules/10_network.ipynb #b384e232
 class _FastError(torch.autograd.Function):
     "Eq. 6 and 7 as written, for g of shape (capsules, n, units). The target gets no gradient."
 
@@ -143,7 +144,7 @@ class _FastError(torch.autograd.Function):
         p = presence.contiguous()[:, None]  # (n, 1, capsules)
         residual = torch.baddbmm(target[:, None], p, y.transpose(0, 1), beta=-1)  # (n, 1, pixels)
         residual_dot_y = torch.bmm(residual, y.permute(1, 2, 0))[:, 0]  # (n, capsules)
-        slope = torch.ops.aten.sigmoid_backward(residual[:, 0], y, grad_input=y)
+        slope = through_sigmoid(residual[:, 0], y)
         ctx.save_for_backward(residual_dot_y, presence, g, weight, slope)
         return residual.square().sum()
 

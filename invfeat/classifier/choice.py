@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['EFFORTS', 'Effort', 'balanced_sample', 'Sample', 'draw_sample', 'Trial', 'Choice', 'choose_recipe', 'chosen_features']
 
-# %% ../../nbs/classifier/38_choice.ipynb #f38556e5
+# %% ../../nbs/classifier/38_choice.ipynb #7a51a492
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from .leave_one_out import Judgement, judge
-from .recipes import Recipe, Size, features_of
+from .recipes import MEMBERS, Recipe, Size, features_of
 from ..core.arrays import as_tensor
 from ..core.batches import collect, evenly_spaced
 from ..core.devices import Device, pick_device
@@ -102,7 +103,7 @@ def draw_sample(
         parts.append((unlabelled, evenly_spaced(range(len(unlabelled)), min(2 * effort.rows, room))))
     return Sample(Held(parts, side), np.unique(labels[rows], return_inverse=True)[1], areas, len(images))
 
-# %% ../../nbs/classifier/38_choice.ipynb #b4058578
+# %% ../../nbs/classifier/38_choice.ipynb #977603f2
 _ASPECTS = {"side": "working size", "members": "features", "symmetry": "symmetry", "pool": "pooling"}
 
 
@@ -128,7 +129,11 @@ class Choice(Storable):
     def summary(self) -> str:
         "What was chosen, and on what evidence."
         words = self.recipe.words()
-        chosen = "Features: {members}, {side}, pooled over {pool}, with {symmetry}.".format(**words)
+        members = ", and ".join(MEMBERS[member] for member in self.recipe.members)
+        chosen = (
+            f"It chose {members}. Pictures are taken at {words['side']} a side, with {words['symmetry']}, and "
+            f"pooled over {words['pool']}."
+        )
         if not self.trials:
             return f"{chosen} There were too few labels to compare others."
         return (
@@ -149,7 +154,8 @@ class Choice(Storable):
         return Table(["setting", "tried", "accuracy", "loss", ""], rows)
 
     def __str__(self) -> str:
-        return f"{self.summary}\n\n{self.table!r}" if self.trials else self.summary
+        summary = textwrap.fill(self.summary, 80)
+        return f"{summary}\n\n{self.table!r}" if self.trials else summary
 
 # %% ../../nbs/classifier/38_choice.ipynb #ab62972b
 class _Search:

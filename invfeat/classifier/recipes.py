@@ -18,11 +18,11 @@ from ..features.kmeans import SphericalKMeans
 from ..features.stacked import StackedFeatures, first_layer, upper_layer
 from ..features.symmetry import COPIES
 
-# %% ../../nbs/classifier/36_recipes.ipynb #6c7a4271
+# %% ../../nbs/classifier/36_recipes.ipynb #cd669faf
 MEMBERS = {
-    "contrast": "two layers on contrast",
-    "brightness": "two layers on brightness",
-    "shallow": "one layer",
+    "contrast": "two layers that see contrast only",
+    "brightness": "two layers that see brightness too",
+    "shallow": "one shallow layer",
 }
 _SYMMETRIES = {None: "no symmetry", "mirror": "a mirror", "turns": "mirrors and quarter turns"}
 
@@ -39,8 +39,8 @@ class Recipe(Storable):
     def words(self) -> dict[str, str]:
         "Each setting, for a person."
         return {
-            "side": f"at most {self.side} pixels a side",
-            "members": " + ".join(MEMBERS[member] for member in self.members),
+            "side": f"up to {self.side} pixels",
+            "members": " + ".join(self.members),
             "symmetry": _SYMMETRIES[self.symmetry],
             "pool": "quadrants" if self.pool == 2 else "the whole image",
         }

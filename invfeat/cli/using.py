@@ -39,7 +39,7 @@ def extract(
         text, {"out": out, "rows": rows, "features": width, "index": str(index), "skipped": skipped}
     )
 
-# %% ../../nbs/cli/30_using.ipynb #ef59c92f
+# %% ../../nbs/cli/30_using.ipynb #c9739d60
 def classify(
     model: Omissible,  # From `invfeat train` (default: choose and learn features that suit the data)
     data: str,  # A data set, an .npz with labels, or a folder with a subfolder for each class
@@ -70,6 +70,8 @@ def classify(
     check_number("the share to hold out", holdout, above=0, below=1)
     if c is not None:
         check_number("C", c, above=0, most=1e9)
+    if not model and data.endswith(".safetensors"):
+        raise ValueError(f"{data} is a model; give the data after it")
     if model and (effort or unlabelled):
         raise ValueError("--effort and --unlabelled are for features that classify chooses, so give no MODEL")
     effort = effort or "normal"

@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['Device', 'CPU', 'pick_device', 'use_fused']
 
-# %% ../../nbs/core/15_devices.ipynb #8164d5e3
+# %% ../../nbs/core/15_devices.ipynb #7a1213d9
 import os
 import shutil
+import sysconfig
 from importlib.util import find_spec
+from pathlib import Path
 
 import torch
 
@@ -32,13 +34,15 @@ def pick_device(device: Device = None) -> torch.device:
         raise ValueError(f"device {device!r} is not available; there are {gpus} CUDA GPUs")
     return torch.device("cuda", torch.cuda.current_device() if chosen.index is None else chosen.index)
 
-# %% ../../nbs/core/15_devices.ipynb #3d583834
+# %% ../../nbs/core/15_devices.ipynb #97e17ad9
+def _can_run_kernels(device: torch.device) -> bool:
+    if torch.version.hip or find_spec("triton") is None:
+        return False
+    has_compiler = any(shutil.which(name) for name in (os.environ.get("CC", "gcc"), "clang"))
+    has_headers = Path(sysconfig.get_path("include"), "Python.h").is_file()
+    return has_compiler and has_headers and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 def use_fused(wanted: bool | None, device: torch.device, large: bool) -> bool:
     "Whether a job on `device` should run on the Triton kernels."
-    if device.type != "cuda":
-        return False
-    if wanted is not None:
-        return wanted
-    has_compiler = any(shutil.which(name) for name in (os.environ.get("CC", "gcc"), "clang"))
-    has_triton = find_spec("triton") is not None
-    return large and has_compiler and has_triton and torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cuda" and (large if wanted is None else wanted) and _can_run_kernels(device)

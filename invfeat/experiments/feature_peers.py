@@ -80,7 +80,7 @@ def band_statistics(sample: Tensor) -> Describe:
 
 PEERS = {peer.__name__: peer for peer in (band_statistics, mosaiks, resnet18, dinov2)}
 
-# %% ../../nbs/experiments/85_feature_peers.ipynb #eecb683e
+# %% ../../nbs/experiments/85_feature_peers.ipynb #175a8ed0
 def _rows(describe: Describe, images: Images, form: ImageForm, device: torch.device) -> np.ndarray:
     batches = (some for batch in images.batches(form, device) for some in batch.split(8))
     with torch.no_grad():
@@ -145,6 +145,6 @@ def feature_peers(runner: Runner) -> None:
         if data == "cifar10":  # among 50,000 rows, it hardly matters which are held out
             settings["seeds"] = 1
         if runner.reduced and (peer, data) == ("dinov2", "cifar10"):  # all of it takes a core most of an hour
-            settings["most_labels"] = 10_000
+            settings["most_labels"] = 2000
         cells.append(Cell(f"{peer}-{data}", peer_scores, settings))
     runner.run(cells)

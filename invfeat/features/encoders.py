@@ -7,7 +7,7 @@ __all__ = ['ENCODER_DEFAULTS', 'Layout', 'pool_plainly', 'Tiling', 'matrix_tilin
            'suits_integers', 'integer_products', 'integer_tiling', 'suits_kernels', 'pool_by_kernels', 'Encoder',
            'channels_last', 'PatchEncoder', 'encode_batches', 'EncoderSettings', 'encoder_settings']
 
-# %% ../../nbs/features/40_encoders.ipynb #54146b9b
+# %% ../../nbs/features/40_encoders.ipynb #afb82693
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -20,9 +20,10 @@ from torch import Tensor, nn
 from .codes import PatchCode, root
 from .pooling import axis_shares, pool_codes, weighted_sums
 from .symmetry import symmetric
-from ..ops.integers import IntegerProduct, has_integer_product, to_bytes
+from ..ops.integers import integer_product, to_bytes
 from ..ops.patches import all_patches
 from ..ops.pixels import centre_crop
+from ..ops.private import IntegerLinear, has_integer_linear
 from ..ops.products import suits_onednn
 from ..ops.waves import LONGEST_STRIP, TILE_PATCHES, Waves, waves_are_faster
 
@@ -153,20 +154,20 @@ def wave_tiling(code: PatchCode, images: Tensor, layout: Layout) -> Tiling:
 
     return Tiling(encode, TILE_PATCHES, strip)
 
-# %% ../../nbs/features/40_encoders.ipynb #3c98c167
+# %% ../../nbs/features/40_encoders.ipynb #fd1fb2c9
 def suits_integers(code: PatchCode, images: Tensor) -> bool:
     "Whether the code was made for 8-bit products, and this job can have them."
-    return code.peaks is not None and _is_plain_inference(code, images) and has_integer_product()
+    return code.peaks is not None and _is_plain_inference(code, images) and has_integer_linear()
 
 
-def integer_products(code: PatchCode) -> list[IntegerProduct]:
+def integer_products(code: PatchCode) -> list[IntegerLinear]:
     "The filters, in groups whose responses stay in the cache."
     assert code.peaks is not None
     groups = zip(code.weight.split(256, 1), code.shifted_bias.split(256))
-    return [IntegerProduct(weight, bias, code.peaks) for weight, bias in groups]
+    return [integer_product(weight, bias, code.peaks) for weight, bias in groups]
 
 
-def integer_tiling(code: PatchCode, images: Tensor, layout: Layout, products: list[IntegerProduct]) -> Tiling:
+def integer_tiling(code: PatchCode, images: Tensor, layout: Layout, products: list[IntegerLinear]) -> Tiling:
     "Tiles of rounded pixels."
     assert code.peaks is not None
     channel_peaks = code.peaks[: images.shape[1], None, None]
@@ -230,7 +231,7 @@ def channels_last(images: Tensor) -> Tensor:
     "The same images, laid out so that each row of a patch is one run of memory."
     return images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
 
-# %% ../../nbs/features/40_encoders.ipynb #cb986498
+# %% ../../nbs/features/40_encoders.ipynb #e6f5d320
 class PatchEncoder(Encoder):
     "One layer of patch codes, pooled over regions."
 
@@ -250,7 +251,7 @@ class PatchEncoder(Encoder):
         self.power = power
         self.fused = fused
         self.width = pool * pool * code.width
-        self.products: list[IntegerProduct] = []  # Made once for a job in which the filters cannot change
+        self.products: list[IntegerLinear] = []  # Made once for a job in which the filters cannot change
 
     def describe(self, images: Tensor) -> Tensor:
         job = (self.code, channels_last(images), self.layout)

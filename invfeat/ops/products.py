@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['suits_onednn', 'affine', 'add_product']
 
-# %% ../../nbs/ops/50_products.ipynb #f514375f
+# %% ../../nbs/ops/50_products.ipynb #677f47e7
 from typing import Protocol
 
 import numpy as np
@@ -13,13 +13,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-# %% ../../nbs/ops/50_products.ipynb #6803b85d
+from .private import has_onednn_linear, onednn_linear
+
+# %% ../../nbs/ops/50_products.ipynb #7f30ca67
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def suits_onednn(x: Tensor, y: Tensor) -> bool:
     "Whether oneDNN takes `x @ y`."
-    return _ONEDNN and x.is_cpu and x.dtype == torch.float32 and x.numel() * y.shape[1] > 2**21
+    is_large = x.numel() * y.shape[1] > 2**21
+    return _ONEDNN and is_large and x.is_cpu and x.dtype == torch.float32 and has_onednn_linear()
 
 
 def _torch_affine(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -31,10 +34,7 @@ def _torch_affine(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 def _onednn_affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool = False) -> Tensor:
     if not weight.T.is_contiguous():  # any third layout would send oneDNN to its slow reference code
         weight = weight.contiguous()
-    activation = "sigmoid" if sigmoid else "none"
-    linear = torch.ops.mkldnn._linear_pointwise  # noqa: SLF001, RUF100  # torch has no public name for it
-    result: Tensor = linear(x, weight.T, bias, activation, [], "")
-    return result
+    return onednn_linear(x, weight.T, bias, sigmoid)
 
 # %% ../../nbs/ops/50_products.ipynb #935de8df
 class _Context(Protocol):
