@@ -157,7 +157,7 @@ class Choice(Storable):
         summary = textwrap.fill(self.summary, 80)
         return f"{summary}\n\n{self.table!r}" if self.trials else summary
 
-# %% ../../nbs/classifier/38_choice.ipynb #ab62972b
+# %% ../../nbs/classifier/38_choice.ipynb #bb52248e
 class _Search:
     def __init__(self, sample: Sample, size: Size, seed: int, device: Device, progress: "tqdm[Any]") -> None:
         self.sample = sample
@@ -206,13 +206,16 @@ def choose_recipe(
 ) -> Choice:
     "The recipe that suits the sample."
     sides = list(sample.areas)
+    teams = list(effort.teams)
+    if sample.images.channels > 3:
+        teams.sort(key=lambda team: team != ("brightness",))
     recognisable = np.bincount(sample.labels) > 1
     if len(sample.labels) < 10 or recognisable.sum() < 2:
-        return Choice(Recipe(sides[:2][-1], effort.teams[0]))
+        return Choice(Recipe(sides[:2][-1], teams[0]))
     with tqdm(desc="comparing recipes", unit="trial", disable=not verbose) as progress:
         search = _Search(sample, effort.trial, seed, device, progress)
-        scout = search.best(Recipe(members=("contrast",)), "side", sides, margin=0)
-        members = search.best(scout, "members", effort.teams, margin=2).members
+        scout = search.best(Recipe(members=teams[0][:1]), "side", sides, margin=0)
+        members = search.best(scout, "members", teams, margin=2).members
         scout = replace(scout, members=members[:1])
         mirror_harms = search.judgement(scout).beats(
             search.judgement(replace(scout, symmetry="mirror")), margin=2
