@@ -159,7 +159,12 @@ def check_stacks():
     digits = load_digits()
     images = digits.images / 16
     stack = invfeat.StackedFeatures(
-        [16, invfeat.RBM(36, n_iter=2)], symmetry="turns", exact=True, n_patches=5000, device=DEVICE, random_state=0
+        [16, invfeat.RBM(36, n_iter=2)],
+        symmetry="turns",
+        exact=True,
+        n_patches=5000,
+        device=DEVICE,
+        random_state=0,
     )
     x = stack.fit_transform(torch.tensor(images, device=DEVICE))
     assert x.device.type == torch.device(DEVICE).type

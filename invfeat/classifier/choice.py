@@ -63,7 +63,7 @@ def balanced_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
     order = np.lexsort([class_order, rank_in_class.clip(min=9)])
     return np.sort(by_class[order[:most]])
 
-# %% ../../nbs/classifier/38_choice.ipynb #d3185934
+# %% ../../nbs/classifier/38_choice.ipynb #48437171
 _MOST_VALUES = 2**27  # in the labelled part of the sample, and again in the rest
 
 
@@ -73,7 +73,7 @@ class Sample(NamedTuple):
     images: Held  # The labelled ones come first
     labels: np.ndarray  # Counting from 0, with none missing
     areas: dict[int, int]  # A typical image's pixels, at each working size to try
-    count: int  # The labelled images that it was drawn from
+    total: int  # The labelled images that it was drawn from
 
 
 def _typical_shape(images: Images, max_side: int) -> tuple[int, int]:
@@ -157,7 +157,7 @@ class Choice(Storable):
         summary = textwrap.fill(self.summary, 80)
         return f"{summary}\n\n{self.table!r}" if self.trials else summary
 
-# %% ../../nbs/classifier/38_choice.ipynb #bb52248e
+# %% ../../nbs/classifier/38_choice.ipynb #631db71d
 class _Search:
     def __init__(self, sample: Sample, size: Size, seed: int, device: Device, progress: "tqdm[Any]") -> None:
         self.sample = sample
@@ -172,8 +172,8 @@ class _Search:
     def rows(self, recipe: Recipe) -> Tensor:
         "The labelled images' features, for a recipe of one member."
         if recipe not in self._rows:
-            images, labels, areas, count = self.sample
-            features = features_of(recipe, self.size, areas[recipe.side], count, self.seed, self.device).fit(
+            images, labels, areas, total = self.sample
+            features = features_of(recipe, self.size, areas[recipe.side], total, self.seed, self.device).fit(
                 images
             )
             self._rows[recipe] = collect(features.stream(images, range(len(labels))), len(labels))
@@ -239,6 +239,6 @@ def chosen_features(
     sample = draw_sample(images, labels, unlabelled, effort, seed)
     choice = choose_recipe(sample, effort, seed, device, verbose)
     features = features_of(
-        choice.recipe, effort.final, sample.areas[choice.recipe.side], sample.count, seed, device
+        choice.recipe, effort.final, sample.areas[choice.recipe.side], sample.total, seed, device
     )
     return features.fit(sample.images), choice

@@ -40,7 +40,7 @@ def has_onednn_linear() -> bool:
     plain = _gives(lambda: onednn_linear(x, x.T, x[9], sigmoid=False), expected)
     return plain and _gives(lambda: onednn_linear(x, x.T, x[9], sigmoid=True), expected.sigmoid())
 
-# %% ../../nbs/ops/48_private.ipynb #19696a63
+# %% ../../nbs/ops/48_private.ipynb #8d69c936
 ZERO_BYTE = 128  # the byte that stands for 0
 
 
@@ -58,8 +58,8 @@ class IntegerLinear:
 
     def __call__(self, rows: Tensor) -> Tensor:
         inputs = (rows.flatten(0, -2), 1.0, ZERO_BYTE)
-        outputs = (1.0, 0, torch.float32, "none", [], "")
-        result: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *self.weights, *outputs)
+        outputs = (1.0, 0, torch.float32)
+        result: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *self.weights, *outputs, "none", [], "")
         return result.view(*rows.shape[:-1], -1)
 
 
