@@ -225,6 +225,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                             'invfeat/classifier/choice.py'),
                                            'invfeat.classifier.choice._Search.rows': ( 'classifier/choice.html#_search.rows',
                                                                                        'invfeat/classifier/choice.py'),
+                                           'invfeat.classifier.choice._best_symmetry': ( 'classifier/choice.html#_best_symmetry',
+                                                                                         'invfeat/classifier/choice.py'),
                                            'invfeat.classifier.choice._typical_shape': ( 'classifier/choice.html#_typical_shape',
                                                                                          'invfeat/classifier/choice.py'),
                                            'invfeat.classifier.choice.balanced_sample': ( 'classifier/choice.html#balanced_sample',

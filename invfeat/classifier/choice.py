@@ -63,7 +63,7 @@ def balanced_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
     order = np.lexsort([class_order, rank_in_class.clip(min=9)])
     return np.sort(by_class[order[:most]])
 
-# %% ../../nbs/classifier/38_choice.ipynb #48437171
+# %% ../../nbs/classifier/38_choice.ipynb #4f358cf8
 _MOST_VALUES = 2**27  # in the labelled part of the sample, and again in the rest
 
 
@@ -74,6 +74,7 @@ class Sample(NamedTuple):
     labels: np.ndarray  # Counting from 0, with none missing
     areas: dict[int, int]  # A typical image's pixels, at each working size to try
     total: int  # The labelled images that it was drawn from
+    has_every_class: bool
 
 
 def _typical_shape(images: Images, max_side: int) -> tuple[int, int]:
@@ -101,7 +102,8 @@ def draw_sample(
     if unlabelled is not None:
         unlabelled.first(ImageForm(images.channels, side, scale=images.learn_scale(side)))  # are they alike?
         parts.append((unlabelled, evenly_spaced(range(len(unlabelled)), min(2 * effort.rows, room))))
-    return Sample(Held(parts, side), np.unique(labels[rows], return_inverse=True)[1], areas, len(images))
+    classes, places = np.unique(labels[rows], return_inverse=True)
+    return Sample(Held(parts, side), places, areas, len(images), len(classes) == labels.max() + 1)
 
 # %% ../../nbs/classifier/38_choice.ipynb #977603f2
 _ASPECTS = {"side": "working size", "members": "features", "symmetry": "symmetry", "pool": "pooling"}
@@ -157,7 +159,7 @@ class Choice(Storable):
         summary = textwrap.fill(self.summary, 80)
         return f"{summary}\n\n{self.table!r}" if self.trials else summary
 
-# %% ../../nbs/classifier/38_choice.ipynb #631db71d
+# %% ../../nbs/classifier/38_choice.ipynb #68ac211f
 class _Search:
     def __init__(self, sample: Sample, size: Size, seed: int, device: Device, progress: "tqdm[Any]") -> None:
         self.sample = sample
@@ -172,7 +174,7 @@ class _Search:
     def rows(self, recipe: Recipe) -> Tensor:
         "The labelled images' features, for a recipe of one member."
         if recipe not in self._rows:
-            images, labels, areas, total = self.sample
+            images, labels, areas, total, _ = self.sample
             features = features_of(recipe, self.size, areas[recipe.side], total, self.seed, self.device).fit(
                 images
             )
@@ -201,6 +203,15 @@ class _Search:
         return winner if self.judgement(winner).beats(self.judgement(recipes[0]), margin) else recipes[0]
 
 
+def _best_symmetry(search: _Search, plain: Recipe) -> Recipe:
+    mirrored = replace(plain, symmetry="mirror")
+    mirror_harms = search.judgement(plain).beats(search.judgement(mirrored), margin=2)
+    further = [] if mirror_harms else ["turns"]
+    if search.sample.has_every_class:
+        return search.best(plain, "symmetry", ["mirror", None, *further], margin=1)
+    return search.best(plain, "symmetry", [None, "mirror", *further], margin=2)
+
+
 def choose_recipe(
     sample: Sample, effort: Effort, seed: int, device: Device = None, verbose: int = 0
 ) -> Choice:
@@ -217,11 +228,7 @@ def choose_recipe(
         scout = search.best(Recipe(members=teams[0][:1]), "side", sides, margin=0)
         members = search.best(scout, "members", teams, margin=2).members
         scout = replace(scout, members=members[:1])
-        mirror_harms = search.judgement(scout).beats(
-            search.judgement(replace(scout, symmetry="mirror")), margin=2
-        )
-        symmetries = ["mirror", None] if mirror_harms else ["mirror", None, "turns"]
-        scout = search.best(scout, "symmetry", symmetries, margin=1)
+        scout = _best_symmetry(search, scout)
         scout = search.best(scout, "pool", [2, 1], margin=1)
     return Choice(replace(scout, members=members), tuple(search.trials), len(sample.labels))
 
