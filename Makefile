@@ -46,13 +46,17 @@ docs: $(READY) quarto  ## Build the site in _docs
 
 # A forced OpenBLAS kernel would slow the peers.
 bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if there is one
+	$(BIN)/python -m pip install --quiet torchgeo
 	CUDA_VISIBLE_DEVICES= env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/cpu.py
+	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/routes.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/breadth.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/memory.py
 	$(BIN)/python -m pip install --quiet statsmodels && $(BIN)/python -m pip install --quiet --no-deps tmeasures==1.2.11
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/audit.py
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/motion.py
 	$(BIN)/python benchmarks/gpu.py
+	if [ -n "$$INVFEAT_DATA" ]; then CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/jobs.py; fi
+	if [ -n "$$INVFEAT_DATA" ]; then CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/precision.py integers; fi
 
 gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, then time them
 	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA GPU.")'

@@ -9,6 +9,7 @@ import av
 import numpy as np
 import peers
 import torch
+from sklearn.neural_network import BernoulliRBM
 from sklearn.svm import LinearSVC
 from timing import capsule_steps, crops, labels_for, pan, race, rbm_products, report, seconds
 from torchvision.models import resnet18
@@ -56,6 +57,33 @@ def training():
         yield f"Filtered step, {units} units", race(filtered, rounds=51, per=steps_per_epoch, pause=0)
         cubic = {method: rbm_fit(rows, cube, method=method) for method in ("regular", "topo3d")}
         yield f"Filtered step, {cube} units", race(cubic, rounds=51, per=steps_per_epoch, pause=0)
+
+
+def binary_training():
+    "scikit-learn's own model: binary units, persistent chains, and no sparsity or weight decay."
+    rows = torch.tensor(crops(10_000, 28)[..., 0] / 255, dtype=torch.float32).flatten(1)
+    ours = invfeat.RBM(256, n_iter=2, visible="binary", persistent=True, sparsity=None, weight_decay=0)
+    theirs = BernoulliRBM(256, batch_size=100, n_iter=2)
+    steps = 200
+    entrants = {
+        "invfeat": partial(ours.fit, rows.numpy()),
+        "scikit-learn": partial(theirs.fit, rows.numpy()),
+        "five matrix products": partial(
+            rbm_products, rows[:100], torch.rand(784, 256), torch.rand(100, 256), steps
+        ),
+    }
+    yield "Binary persistent RBM step, 784 x 256, batch 100", race(entrants, per=steps)
+
+
+def random_features():
+    "The shipped filters beside torchgeo's module for the same job, which pools the whole image."
+    features = invfeat.load("cifar10")
+    images = crops(100, seed=1)
+    entrants = {
+        "invfeat": partial(features.transform, images),
+        "torchgeo's RCF": partial(peers.torchgeo_extraction(features), images),
+    }
+    yield "Extract a 32x32 image at 1,600 filters of 7x7", race(entrants, per=len(images))
 
 
 def extraction():
@@ -197,4 +225,5 @@ def motion():
 
 
 if __name__ == "__main__":
-    report("speed-cpu", [training, extraction, svm, capsules, invariance, motion], sys.argv[1:])
+    everything = [training, binary_training, extraction, random_features, svm, capsules, invariance, motion]
+    report("speed-cpu", everything, sys.argv[1:])

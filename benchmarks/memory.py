@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image
 from timing import crops, pan, report
 
+import invfeat
+
 # Each job is a program that ends by printing VmHWM, its own peak. getrusage would mix that up with its
 # parent's, and it is gone once the process ends, which is why commands do not run as `python -m invfeat`.
 PRINT_PEAK = """
@@ -20,6 +22,10 @@ for line in open("/proc/self/status"):
 COMMAND = """
 from invfeat.cli import main
 main()
+"""
+LIMITED = """
+import resource
+resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000, 1_500_000_000))
 """
 RESNET = """
 import numpy, invfeat, torchvision
@@ -62,6 +68,19 @@ def files():
     yield "invfeat extract on a folder", extraction
 
 
+def larger_than_memory():
+    "The system refuses the process more than 1.5 GB, and it writes nearly three times that."
+    images = crops(5000)
+    np.save(FOLDER / "images.npy", images)
+    invfeat.load("cifar10").set_params(pool=8, stride=3).save(FOLDER / "wide")
+    costs = cost("5,000 images", LIMITED + COMMAND, "extract wide images.npy --out wide.npy")
+    written = np.load(FOLDER / "wide.npy", mmap_mode="r")
+    np.testing.assert_allclose(
+        written[::999], invfeat.load(FOLDER / "wide").transform(images[::999]), atol=1e-4
+    )
+    yield "invfeat extract, held to 1,500 MB", costs | {"MB written": written.nbytes / 1e6}
+
+
 def invariance():
     costs = {}
     for count in 1000, 10_000:
@@ -73,4 +92,4 @@ def invariance():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         FOLDER = Path(scratch)
-        report("memory", [video, files, invariance], sys.argv[1:])
+        report("memory", [video, files, larger_than_memory, invariance], sys.argv[1:])

@@ -73,6 +73,24 @@ def sklearn_extraction(features):
     return extract
 
 
+def torchgeo_extraction(features):
+    "`RCF` with the same filters. It does less, since it normalises no patch. Two images at a time suit it best."
+    from torchgeo.models import RCF
+
+    code = features.module_.code
+    size = features.patch_size
+    network = RCF(3, 2 * len(code.bias), size)
+    network.weights.copy_(code.weight.T.unflatten(1, (size, size, 3)).permute(0, 3, 1, 2))
+    network.biases.copy_(code.bias)
+
+    @torch.no_grad()
+    def extract(images):
+        pictures = torch.tensor(images).permute(0, 3, 1, 2) / 255
+        return torch.cat([network(some) for some in pictures.split(2)])
+
+    return extract
+
+
 def torch_extraction(features):
     "Unfold, one float16 matrix product with the whitening folded in, sigmoid and pooling."
     code = features.module_.code

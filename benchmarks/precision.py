@@ -1,18 +1,24 @@
-"""CIFAR-10's test accuracy with the GPU kernels' half precision and without. They must agree to 0.1 point.
+"""CIFAR-10's test accuracy in reduced precision and in float32. They must agree to 0.1 point.
 
-Without a GPU, a stand-in rounds whatever the kernels round.
+That is the GPU kernels' half precision, for which a stand-in rounds on a CPU, and the 8 bits of a stack.
 """
 
 import contextlib
+import copy
+import os
 import sys
+import tempfile
+from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import torch
 from timing import report
 
 import invfeat
 from invfeat.core.devices import pick_device
 from invfeat.experiments import rbm_study
+from invfeat.experiments.main_job import run_watched
 from invfeat.features import estimator
 from invfeat.ops import fused
 from invfeat.ops.patches import all_patches, normalise_contrast
@@ -93,5 +99,45 @@ def default():
     yield from compare("The shipped cifar10 model", invfeat.load("cifar10"))
 
 
+def labels_with_narrower_vectors(classifier, images):
+    "From another process, held to the instructions of an older processor."
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    aten, onednn, mkl = ("avx2", "AVX2", "AVX2") if is_wide else ("default", "SSE41", "SSE4_2")
+    older = {"ATEN_CPU_CAPABILITY": aten, "ONEDNN_MAX_CPU_ISA": onednn, "MKL_ENABLE_INSTRUCTIONS": mkl}
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, older):
+        model, data, out = (Path(folder, name) for name in ("model", "images.npy", "labels.csv"))
+        classifier.save(model)
+        np.save(data, images)
+        run_watched("predict", model, data, "--out", out, "--device", "cpu")
+        return onednn, np.loadtxt(out, int, delimiter=",", skiprows=1, usecols=1)
+
+
+def integers(effort="quick"):
+    data = invfeat.load_dataset("cifar10")
+    rounded = invfeat.ImageClassifier(effort=effort, device="cpu").fit(data.x_train, data.y_train)
+    features = copy.deepcopy(rounded.features_)
+    for stack in getattr(features, "members_", [features]):
+        stack.exact = True
+    exact = invfeat.ImageClassifier(features, invfeat.LinearSVM(rounded.svm_.C_, device="cpu"))
+    exact.fit(data.x_train, data.y_train)
+    labels = rounded.predict(data.x_test)
+    older, moved = labels_with_narrower_vectors(rounded, data.x_test)
+    figures = {
+        "float32": 100 * exact.score(data.x_test, data.y_test),
+        "8 bits": 100 * np.mean(labels == data.y_test),
+        f"labels changed under {older}": 100 * np.mean(moved != labels),
+    }
+    yield f"The classifier's own features, effort {effort}", figures
+    assert round(abs(figures["float32"] - figures["8 bits"]), 2) <= 0.1 and np.mean(moved != labels) < 0.005
+
+
+def integers_at_normal_effort():
+    yield from integers("normal")
+
+
 if __name__ == "__main__":
-    report("precision", [paper, default], sys.argv[1:] or ["paper", "default"])
+    report(
+        "precision",
+        [paper, default, integers, integers_at_normal_effort],
+        sys.argv[1:] or ["paper", "default"],
+    )

@@ -17,7 +17,7 @@ from invfeat.features.extraction import extract_to_file
 FOLDER = Path(sys.argv[1])
 FATE = sys.argv[2]
 RANK = os.environ["RANK"]
-real_stream = invfeat.PatchFeatures.stream
+real_stream = invfeat.StackedFeatures.stream
 
 
 def name_worker(seed, device):
@@ -40,7 +40,7 @@ def logged_stream(self, images, indices):
     return real_stream(self, images, indices)
 
 
-invfeat.PatchFeatures.stream = logged_stream
+invfeat.StackedFeatures.stream = logged_stream
 features = invfeat.load(FOLDER / "model")
 digits = invfeat.load_dataset(FOLDER / "digits.npz").every_image()
 with team():

@@ -44,7 +44,9 @@ class Effort(NamedTuple):
 _ALONE = (("contrast",), ("brightness",), ("shallow",))
 _JOINED = (("contrast", "brightness"), ("brightness", "shallow"), ("contrast", "brightness", "shallow"))
 EFFORTS = {
-    "quick": Effort(400, (32, 64), _ALONE[:2], Size(24, 16, 64, 4000), Size(48, 32, 640, 20_000)),
+    "quick": Effort(
+        400, (32, 64), _ALONE[:2], Size(24, 16, 64, 4000, coarse=True), Size(64, 48, 512, 20_000, coarse=True)
+    ),
     "normal": Effort(
         1200, (32, 64, 128, 256), _JOINED + _ALONE, Size(36, 24, 160, 10_000), Size(96, 48, 1600, 50_000)
     ),

@@ -82,8 +82,7 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
 
     def __init__(
         self,
-        features: ImageFeatures
-        | None = None,  # None chooses them. Yours are fitted on the images, unless they are
+        features: ImageFeatures | None = None,  # None chooses them; unfitted ones are fitted on the images
         svm: LinearSVM | None = None,  # None chooses C by itself
         flips: bool = False,  # Also train on mirror images, and let an image and its mirror vote
         class_weight: ClassWeight = "balanced",  # Or a weight by label, or None; used if `svm` has none
@@ -188,13 +187,18 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         images: Images = Settled(pictures)
         if self.areas_:
             images = Resized(images, self.areas_)
-        rows = torch.cat(list(self.features_.stream(images, mirrored=self.flips)))
-        if self.flips:
+        rows = torch.cat(list(self.features_.stream(images, mirrored=self._mirrored)))
+        if self._mirrored:
             rows = rows.unflatten(0, (-1, 2)).mean(1)
         return per_class(self.svm_.scores(rows)).float().to(rows.device)
 
     def __sklearn_clone__(self) -> Self:
         return clone_keeping_fitted(self, "features")
+
+    @property
+    def _mirrored(self) -> bool:
+        "Whether mirror images are wanted, and would give other rows."
+        return self.flips and not self.features_.ignores_mirrors
 
     def _new_svm(self, seed: int) -> LinearSVM:
         leader = self.features or self
@@ -213,12 +217,12 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         if validation is not None:
             unseen = self._images(validation[0])
             judges = collect(self._rows(unseen), len(unseen), device), validation[1]
-        image_of_row = np.arange(len(images)).repeat(2 if self.flips else 1)
+        image_of_row = np.arange(len(images)).repeat(2 if self._mirrored else 1)
         count = len(image_of_row)
-        batches = self.features_.stream(self._images(images), mirrored=self.flips)
+        batches = self.features_.stream(self._images(images), mirrored=self._mirrored)
         x = store_rows(with_progress(batches, count, "extracting", self.features_.verbose), count, device)
         held = self.svm_.fit_and_hold_out(x, labels[image_of_row], image_of_row, judges)
-        return _mirrors_joined(held) if self.flips and validation is None else held
+        return _mirrors_joined(held) if self._mirrored and validation is None else held
 
     def _for_each_image(self, X: ImageSource, answer: Callable[[Tensor], Tensor]) -> np.ndarray:
         "The answers to each batch of features, joined."
@@ -234,8 +238,8 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
 
     def _rows(self, images: Images) -> Iterator[Tensor]:
         "A row for each image. The SVM is linear, so to average two rows is to average their scores."
-        for x in self.features_.stream(images, mirrored=self.flips):
-            yield x.unflatten(0, (-1, 2)).mean(1) if self.flips else x
+        for x in self.features_.stream(images, mirrored=self._mirrored):
+            yield x.unflatten(0, (-1, 2)).mean(1) if self._mirrored else x
 
 
 def _best(classifier: ImageClassifier, x: Tensor) -> Tensor:

@@ -53,19 +53,26 @@ class Size(NamedTuple):
     channels: int  # That it hands to the second
     top: int  # Filters in the members' top layers, in all
     patches: int  # That each layer learns from
+    coarse: bool = False  # With many images, give up a little accuracy for most of the time
 
 # %% ../../nbs/classifier/36_recipes.ipynb #f244dc91
 _EASY_WORK = 32 * 32 * 8
+_MANY_IMAGES = 5000
 
 
-def _layers(member: str, size: Size, top: int, work: int, count: int) -> list[PatchFeatures]:
-    first_stride = 2 if work > (_EASY_WORK if count > 5000 else 4 * _EASY_WORK) else 1
+def _layers(member: str, size: Size, top: int, area: int, copies: int, count: int) -> list[PatchFeatures]:
+    work = area * copies
+    is_coarse = size.coarse and count > _MANY_IMAGES and area >= 24 * 24
+    is_long = work > (_EASY_WORK if count > _MANY_IMAGES else 4 * _EASY_WORK)
+    first_stride = 2 if is_coarse or is_long else 1
     if member == "shallow":
         stride = 2 * first_stride if work > _EASY_WORK else 1
         return [PatchFeatures(SphericalKMeans(top), patch_size=6, stride=stride)]
     is_easy = work / first_stride**2 <= _EASY_WORK
     first = first_layer(SphericalKMeans(size.first if is_easy else size.first * 2 // 3), member == "contrast")
     second = upper_layer(SphericalKMeans(top, n_iter=5))
+    if is_coarse:
+        second.set_params(patch_size=2)
     return [first.set_params(stride=first_stride), second.set_params(stride=1 if is_easy else 2)]
 
 
@@ -80,7 +87,7 @@ def features_of(
     "Unfitted features."
     stacks = []
     for member in recipe.members:
-        layers = _layers(member, size, size.top // len(recipe.members), area * COPIES[recipe.symmetry], count)
+        layers = _layers(member, size, size.top // len(recipe.members), area, COPIES[recipe.symmetry], count)
         stack = StackedFeatures(
             [layer.set_params(n_patches=size.patches) for layer in layers],
             channels=size.channels,

@@ -80,6 +80,13 @@ def _trial(C: float, w: Tensor, scores: Tensor, signs: Tensor) -> Trial:
     return Trial(C, float(errors), float(loss), w, held)
 
 
+def _overshot(trials: list[Trial]) -> bool:
+    if len(trials) < 2 or len(trials[-1].held.labels) < 5000:
+        return False
+    before, latest = trials[-2:]
+    return latest.errors > before.errors and latest.loss > before.loss
+
+
 def _stalled(trials: list[Trial]) -> bool:
     earlier = trials[:-2]
     latest = trials[-2:]
@@ -108,7 +115,7 @@ def _climb(
     for C in tqdm(values, desc=description, unit="value", disable=not verbose):
         w, _ = solver.solve(signs, C, w, rough_tol, max_iter)
         trials.append(judge(C, w))
-        if _stalled(trials):
+        if _overshot(trials) or _stalled(trials):
             break
     return min(trials, key=lambda trial: (trial.errors, trial.loss))
 

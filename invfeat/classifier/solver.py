@@ -13,9 +13,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from .rows import Rows, combine, project
-from ..core.batches import collect
-from ..ops.products import affine
+from .rows import Rows, combine, project, spaced_rows
+from ..ops.products import add_product, affine
 
 # %% ../../nbs/classifier/10_solver.ipynb #b5136ae9
 def objective(
@@ -52,18 +51,28 @@ def best_class(scores: Tensor) -> Tensor:
     return scores.argmax(1)
 
 # %% ../../nbs/classifier/10_solver.ipynb #ce1a406a
+def _strong_directions(x: Rows, rank: int) -> Tensor:
+    "(features, rank), orthonormal: some of the rows, after one step of the power method."
+    sample = torch.cat(list(spaced_rows(x, rank)))[:rank]
+    basis: Tensor = torch.linalg.qr(sample.T).Q
+    if rank == min(x.shape):  # it already spans every row
+        return basis
+    stepped = basis.new_zeros(basis.shape)
+    for rows in spaced_rows(x, 8 * rank):
+        add_product(stepped, rows.T, affine(rows, basis), alpha=1)
+    strongest: Tensor = torch.linalg.qr(stepped).Q
+    return strongest
+
+
 class Preconditioner:
     "Divides gradients by the curvature of f, as estimated from the features' principal components."
 
     def __init__(self, x: Rows) -> None:
-        wanted = max(256, min(1024, len(x) // 32))
-        rank = min(wanted, *x.shape)
-        spaced = range(0, len(x), len(x) // rank)[:rank]
-        sample = collect((x[row : row + 1] for row in spaced), rank)
-        basis = torch.linalg.qr(sample.T).Q
-        basis = torch.linalg.qr(combine(project(x, basis).T, x).T).Q  # one step of the power method
-        projected = project(x, basis)
-        covariance = affine(projected.T, projected).double() / len(x)
+        wanted = max(256, min(1024, len(x) // 64))
+        basis = _strong_directions(x, rank=min(wanted, *x.shape))
+        others = spaced_rows(x, 16 * wanted, first=1)  # its own rows would flatter the basis
+        projected = torch.cat([affine(rows, basis) for rows in others])
+        covariance = affine(projected.T, projected).double() / len(projected)
         variances, rotation = torch.linalg.eigh(covariance)
         self.variances = variances.float().clamp(min=0)  # rising
         self.components = affine(basis, rotation.float())
@@ -104,7 +113,7 @@ def _line_search(w: Tensor, direction: Tensor, slack: Tensor, gain: Tensor, cost
         newton = length - slope / curvature
         previous = length
         length = torch.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
-        if ((length - previous).abs() <= 0.05 * length).all():
+        if ((length - previous).abs() <= 0.2 * length).all():
             break
     return length
 

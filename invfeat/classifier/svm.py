@@ -159,7 +159,7 @@ class LinearSVM(ClassifierMixin, Model):
         tags.input_tags.sparse = True
         return tags
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _fit(
         self,
         X: Values | DiskRows,

@@ -15,6 +15,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NoReturn
 
@@ -96,11 +97,18 @@ def _show_warning(message: Warning | str, *where: object, **details: object) -> 
     print(f"invfeat: warning: {message}", file=sys.stderr)
 
 
-def _run(command: Command, options: dict[str, object]) -> Outcome:
+_SHARED_BY_WORKERS = (using.extract, auditing.audit, rerunning.reproduce)
+
+
+def _run(command: Command, options: dict[str, object]) -> Outcome | None:
+    "The outcome, unless another worker is the one to tell it."
     try:
-        with warnings.catch_warnings():
+        from invfeat.core.workers import is_leader, team
+
+        with warnings.catch_warnings(), team() if command in _SHARED_BY_WORKERS else nullcontext():
             warnings.showwarning = _show_warning
-            return command(**options)
+            outcome = command(**options)
+            return outcome if is_leader() else None
     except KeyboardInterrupt:
         print(
             "invfeat: interrupted; train, capsules, extract and reproduce carry on if run again",
@@ -135,6 +143,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = _parse(name, arguments)
     as_json = options.pop("json")
     outcome = _run(COMMANDS[name], options)
+    if outcome is None:
+        return
     _print(json.dumps(outcome.data) if as_json else outcome.text)
     if outcome.failure:
         _fail(outcome.failure)

@@ -124,6 +124,7 @@ def audit(
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output, check_outputs
     from invfeat.core.validation import check_count, check_number
+    from invfeat.core.workers import is_leader
     from invfeat.metrics.audit import audit as run_audit
 
     check_count("images", images, least=2)
@@ -148,7 +149,7 @@ def audit(
             subjects, part.images, targets, changes, layers=layer_names, max_images=images, verbose=1
         )
     report.shown = replace(report.shown, source=f"{data} ({part.name})")
-    if out:
+    if out and is_leader():
         report.write(out)
     failures = [] if fail_under is None else report[model].under_threshold(fail_under)
     note = f"The images are from {data} ({part.name}). {about_labels}"

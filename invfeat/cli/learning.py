@@ -214,8 +214,7 @@ def capsules(
     data: str,  # Images or video to learn from
     out: str | None = None,  # The model file to write (default: capsules.safetensors, if there is none)
     local: bool = False,  # Small capsules shared across the picture, which measure motion in real footage
-    pose: str
-    | None = None,  # translation (the default), rotation, scale, brightness, several joined by +, or affine
+    pose: str | None = None,  # translation (default), rotation, scale, brightness, some joined by +, affine
     limit: str | None = None,  # The largest change; for several, one each, joined by +
     capsules: int | None = None,  # Number of capsules (default: 30, or 4 if local)
     epochs: int | None = None,  # Passes over the images

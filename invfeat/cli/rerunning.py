@@ -34,14 +34,14 @@ def reproduce(
     experiment: str | None = None,  # Leave it out for a list
     out: str = "results",  # The folder for the results; cells already there are skipped
     video: str | None = None,  # Clips to train on, such as Hollywood2 (default: video under INVFEAT_DATA)
-    reduced: bool = False,  # Run sizes, sigmas, controls or feature_peers at a scale that suits a CPU
+    reduced: bool = False,  # Run sizes, sigmas or controls at a scale that suits a CPU
     jobs: int = 1,  # Cells to run side by side; 4 suits a GPU
     device: str | None = None,  # cpu or cuda (default: the best available)
 ) -> Outcome:
     "Run one of the experiments."
     from invfeat.cli.outputs import Output, check_outputs
     from invfeat.core.validation import check_choice
-    from invfeat.core.workers import locked_by_team, team
+    from invfeat.core.workers import locked_by_team
     from invfeat.experiments.catalogue import EXPERIMENTS
     from invfeat.experiments.runner import Runner
 
@@ -52,7 +52,7 @@ def reproduce(
     folder = Path(out).expanduser()
     check_outputs([Output(folder / f"{experiment}.json", "table")])
     # Experiments use each other's results, so the lock is on the whole folder.
-    with team(), locked_by_team(folder / "experiments"):
+    with locked_by_team(folder / "experiments"):
         runner = Runner(experiment, folder, device, jobs, video, reduced, verbose=1)
         EXPERIMENTS[experiment](runner)
     results = {name: record["result"] for name, record in runner.records.items()}

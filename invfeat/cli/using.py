@@ -26,14 +26,12 @@ def extract(
     "Write a row of features for each image."
     from invfeat.cli.inputs import load_data
     from invfeat.cli.outputs import Output
-    from invfeat.core.workers import team
     from invfeat.features.extraction import extract_to_file, index_path
 
     index = index_path(out)
-    with team():
-        loaded = load_features_or_capsules(model, device)
-        dataset, skipped = load_data(data, [Output(out, "matrix"), Output(index, "table")], model, skip_bad)
-        rows, width = extract_to_file(loaded, dataset.every_image(), out, verbose=1)
+    loaded = load_features_or_capsules(model, device)
+    dataset, skipped = load_data(data, [Output(out, "matrix"), Output(index, "table")], model, skip_bad)
+    rows, width = extract_to_file(loaded, dataset.every_image(), out, verbose=1)
     text = f"{out}: {rows:,} rows of {width:,} features; {index} names them"
     return Outcome(
         text, {"out": out, "rows": rows, "features": width, "index": str(index), "skipped": skipped}
@@ -45,8 +43,7 @@ def classify(
     data: str,  # A data set, an .npz with labels, or a folder with a subfolder for each class
     holdout: float = 0.2,  # Share of each class to test on, if the data has no test part
     flips: bool = False,  # Also train on mirror images
-    c: float
-    | None = None,  # The SVM's C (default: chosen on the validation part, or on held-out training images)
+    c: float | None = None,  # The SVM's C (default: chosen on validation or held-out training images)
     save: str | None = None,  # Keep the classifier in this file, for `invfeat predict`
     report: str | None = None,  # Also write the result to this HTML file
     seed: int = 0,  # Which images are held out, and how its own features start

@@ -29,6 +29,8 @@ def as_tensor(values: Values) -> Tensor:
     runs_backwards = min(array.strides, default=0) < 0
     if runs_backwards or not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="), order="C")
+    if array.flags.writeable:
+        return torch.from_numpy(array)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The given NumPy array is not writable")
         return torch.from_numpy(array)

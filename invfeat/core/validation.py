@@ -61,8 +61,19 @@ def finite_range(name: str, values: Tensor) -> tuple[float, float]:
     return low, high
 
 # %% ../../nbs/core/20_validation.ipynb #78aab779
+def _needs_no_work(estimator: BaseEstimator, X: Values) -> bool:
+    "A finite matrix of floats, as wide as in training. scikit-learn takes longer to see that than to encode a row."
+    if type(X) is not np.ndarray or X.dtype not in (np.float32, np.float64) or not 0 < X.size < 2**16:
+        return False
+    is_named = hasattr(estimator, "feature_names_in_")
+    is_as_wide = X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+    return is_as_wide and not is_named and bool(np.isfinite(X).all())
+
+
 def as_rows(estimator: BaseEstimator, X: Values, reset: bool) -> Tensor:
     "`X` as a finite matrix of floats. With `reset`, the estimator learns its width; else it must match."
+    if not reset and _needs_no_work(estimator, X):
+        return as_tensor(X)
     if not isinstance(X, Tensor):
         rows = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=[np.float32, np.float64])
         return as_tensor(rows.toarray() if issparse(rows) else rows)

@@ -30,11 +30,16 @@ from .tasks import FEWER_LABELS, SEEDS, available_data, load_data, task_name, wi
 Describe = Callable[[Tensor], Tensor]  # pictures from 0 to 1 in, a row for each out
 
 
+def _fastest_type(device: torch.device) -> torch.dtype:
+    has_bfloat16 = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if has_bfloat16 else torch.float32
+
+
 def _as_imagenet(pictures: Tensor) -> Tensor:
     colour = pictures[:, [3, 2, 1]].clamp(0, 1) if pictures.shape[1] == 13 else pictures.expand(-1, 3, -1, -1)
     mean, spread = colour.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     enlarged = functional.interpolate((colour - mean) / spread, 224, mode="bicubic")
-    return enlarged.to(torch.bfloat16, memory_format=torch.channels_last)
+    return enlarged.to(_fastest_type(pictures.device), memory_format=torch.channels_last)
 
 
 def resnet18(sample: Tensor) -> Describe:
@@ -42,7 +47,7 @@ def resnet18(sample: Tensor) -> Describe:
     import timm
 
     network = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
-    network.to(sample.device, torch.bfloat16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(sample.device, _fastest_type(sample.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     return lambda pictures: network(_as_imagenet(pictures))
 
 
@@ -50,7 +55,11 @@ def dinov2(sample: Tensor) -> Describe:
     "The class token and the mean patch token of `facebook/dinov2-small`, as its own linear probe takes."
     from transformers import AutoModel
 
-    network = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(sample.device, torch.bfloat16)
+    network = (
+        AutoModel.from_pretrained("facebook/dinov2-small")
+        .eval()
+        .to(sample.device, _fastest_type(sample.device))
+    )
 
     def describe(pictures: Tensor) -> Tensor:
         tokens = network(_as_imagenet(pictures)).last_hidden_state.float()
@@ -82,7 +91,7 @@ PEERS = {peer.__name__: peer for peer in (band_statistics, mosaiks, resnet18, di
 
 # %% ../../nbs/experiments/85_feature_peers.ipynb #175a8ed0
 def _rows(describe: Describe, images: Images, form: ImageForm, device: torch.device) -> np.ndarray:
-    batches = (some for batch in images.batches(form, device) for some in batch.split(8))
+    batches = (some for batch in images.batches(form, device) for some in batch.split(4))
     with torch.no_grad():
         return as_numpy(collect((describe(batch).float() for batch in batches), len(images)))
 
@@ -119,11 +128,9 @@ def _pictures(data: Dataset) -> int:
     return sum(len(part) for part in (data.x_train, data.x_val, data.x_test) if part is not None)
 
 
-def peer_scores(
-    seed: int, device: torch.device, peer: str, data: str, seeds: int = SEEDS, most_labels: int | None = None
-) -> Record:
+def peer_scores(seed: int, device: torch.device, peer: str, data: str, seeds: int = SEEDS) -> Record:
     "For each task on the data, the test accuracy with each seed, and the time."
-    images = with_labels(load_data(data), most_labels, seed)
+    images = load_data(data)
     start = time.process_time()
     rows = _described(images, peer, device)
     seconds_a_picture = (time.process_time() - start) / _pictures(rows)
@@ -144,7 +151,5 @@ def feature_peers(runner: Runner) -> None:
         settings: Record = {"peer": peer, "data": data}
         if data == "cifar10":  # among 50,000 rows, it hardly matters which are held out
             settings["seeds"] = 1
-        if runner.reduced and (peer, data) == ("dinov2", "cifar10"):  # all of it takes a core most of an hour
-            settings["most_labels"] = 2000
         cells.append(Cell(f"{peer}-{data}", peer_scores, settings))
     runner.run(cells)

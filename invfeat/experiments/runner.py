@@ -65,7 +65,8 @@ def hardware(device: torch.device) -> str:
     processor = platform.machine()
     if hasattr(torch.cpu, "get_capabilities"):  # older versions of torch do not name the processor
         processor = torch.cpu.get_capabilities().get("cpu_name") or processor
-    return f"{processor}, {torch.get_num_threads()} threads, torch {torch.__version__}"
+    vectors = torch.backends.cpu.get_cpu_capability()
+    return f"{processor} ({vectors}), {torch.get_num_threads()} threads, torch {torch.__version__}"
 
 # %% ../../nbs/experiments/10_runner.ipynb #82586cb4
 @dataclass

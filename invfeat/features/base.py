@@ -79,6 +79,11 @@ class ImageFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         yield from encode_batches(encoder, images.batches(self.form, device, indices, pixels), mirrored)
 
     @property
+    def ignores_mirrors(self) -> bool:
+        "Whether an image and its mirror image get the same row."
+        return bool(getattr(self, "symmetry", None))
+
+    @property
     def module_(self) -> Encoder:
         "`transform` as a new torch module, for float images at their working size. It follows `set_params`."
         encoder = self.new_encoder()

@@ -42,9 +42,7 @@ class JoinedFeatures(ImageFeatures):
 
     def __init__(
         self,
-        members: Sequence[
-            ImageFeatures
-        ] = (),  # With the same `max_side` and `grey`; copies of them are fitted
+        members: Sequence[ImageFeatures] = (),  # With one `max_side` and `grey`; copies are fitted
         *,
         device: Device = None,  # None is the best available
         verbose: int = 0,  # Show progress bars
@@ -63,7 +61,8 @@ class JoinedFeatures(ImageFeatures):
         source = resolve(X, training=True)
         with all_or_nothing(self):
             self.members_: list[ImageFeatures] = [
-                clone(member).set_params(device=self.device).fit(source) for member in self.members
+                clone(member).set_params(device=self.device, verbose=self.verbose).fit(source)
+                for member in self.members
             ]
             self.scale_ = self.members_[0].scale_
         return self
@@ -79,6 +78,10 @@ class JoinedFeatures(ImageFeatures):
         "The pictures that the fitted model takes."
         forms = [member.form for member in self.members_]
         return replace(forms[0], min_side=max(form.min_side for form in forms))
+
+    @property
+    def ignores_mirrors(self) -> bool:
+        return all(member.ignores_mirrors for member in self.members_)
 
     def named_layers(self) -> NamedLayers:
         "Each member's hidden layers, after its place in `members_`, as in `0.hidden1`; `pooled`: each output feature."

@@ -33,7 +33,7 @@ from ..data.motion import FRAMES, MotionSample
 from .base import ImageFeatures
 from .codes import root
 from .dictionaries import Dictionary, choose_seed, needs_motion
-from .encoders import Layout, PatchEncoder, integer_products, suits_integers
+from .encoders import Layout, PatchEncoder, integer_encode, suits_integers
 from .estimator import PatchFeatures
 from .fields import receptive_field, strongest_fields
 from .kmeans import SphericalKMeans
@@ -150,10 +150,7 @@ class StackedFeatures(ImageFeatures):
 
     def __init__(
         self,
-        layers: Sequence[Layer] = (
-            128,
-            1600,
-        ),  # For each, a number of filters, a dictionary or a `PatchFeatures`
+        layers: Sequence[Layer] = (128, 1600),  # Each a number of filters, a dictionary or a `PatchFeatures`
         *,
         channels: int = 48,  # The principal components that a layer hands to the next
         shrink: int = 2,  # How many times smaller each map is than the one below, along each side
@@ -234,7 +231,7 @@ class StackedFeatures(ImageFeatures):
     def encoder_for(self, count: int) -> StackEncoder:
         encoder = self.new_encoder()
         if suits_integers(encoder.top.code, encoder.top.code.weight):
-            encoder.top.products = integer_products(encoder.top.code)
+            encoder.top.integers = integer_encode(encoder.top.code, encoder.top.layout)
         return encoder
 
     @property

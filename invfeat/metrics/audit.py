@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from ..core.arrays import as_numpy
 from ..core.validation import check_count
+from ..core.workers import from_others, my_share
 from ..data.images import ImageSource, as_images
 from .audit_result import Audit
 from .examiner import Examiner, Record
@@ -32,11 +33,12 @@ from ..ops.pixels import centre_crop
 
 # %% ../../nbs/metrics/75_audit.ipynb #5323d263
 def _examine(views: Views, examiners: Collection[Examiner], batch: int, verbose: int) -> None:
-    total = len(views.indices) * (1 + len(views.steps))
+    steps = my_share(list(enumerate(views.steps)))
+    total = len(views.indices) * (1 + len(steps))
     with tqdm(desc="audit", total=total, unit="image", disable=not verbose) as bar:
         for numbers in views.galleries():
             canvases = views.canvases(numbers, batch)
-            for place, step in enumerate([UNCHANGED, *views.steps]):
+            for place, step in [(-1, UNCHANGED), *steps]:
                 for start in range(0, len(numbers), batch):
                     pictures = step.show(
                         canvases[start : start + batch], views.size, numbers[start : start + batch]
@@ -48,7 +50,10 @@ def _examine(views: Views, examiners: Collection[Examiner], batch: int, verbose:
                     if step is UNCHANGED:
                         examiner.end_gallery(numbers)
                     else:
-                        examiner.end_step(numbers, place - 1)
+                        examiner.end_step(numbers, place)
+    for examiner in examiners:
+        for record in from_others(replace(examiner.record, classes=None)):
+            examiner.record.add_steps(record)
 
 
 def _score_whole_images(views: Views, examiners: Collection[Examiner], batch: int) -> None:
@@ -119,8 +124,7 @@ def _labels_of(labels: ArrayLike | Tensor | None, count: int) -> np.ndarray | No
 
 
 def audit(
-    network: Audited
-    | Mapping[str, Audited],  # A torch module, an invfeat model, a `Subject`, or several by name
+    network: Audited | Mapping[str, Audited],  # A torch module, invfeat model or `Subject`; or some by name
     images: ImageSource,  # At least 2; a few hundred give useful intervals
     labels: ArrayLike | Tensor | None = None,  # For a classifier: each image's output number, or class name
     under: Changes = None,  # Names, functions, or a dictionary of their amounts; None is every built-in change

@@ -51,6 +51,14 @@ class Record:
     classes: Sequence[object] | None = None
     seconds: float = 0.0  # in its forward passes
 
+    def add_steps(self, other: "Record") -> None:
+        "Take in the other steps of the same images. Each record has 0 for the steps that it did not run."
+        for name, values in other.after.items():
+            self.after[name] = self.after.get(name, 0) + values
+        for name, tally in other.layers.items():
+            self.layers[name].moved += tally.moved
+            self.layers[name].scores += tally.scores
+
 
 class _Reading(NamedTuple):
     "A network's response to some pictures."

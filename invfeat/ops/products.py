@@ -16,19 +16,16 @@ from torch.nn import functional
 from .private import has_onednn_linear, onednn_linear
 
 # %% ../../nbs/ops/50_products.ipynb #7f30ca67
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def suits_onednn(x: Tensor, y: Tensor) -> bool:
     "Whether oneDNN takes `x @ y`."
-    is_large = x.numel() * y.shape[1] > 2**21
-    return _ONEDNN and is_large and x.is_cpu and x.dtype == torch.float32 and has_onednn_linear()
-
-
-def _torch_affine(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if bias is not None and x.ndim == 2:  # `linear` would transpose the weight back, which a small step feels
-        return torch.addmm(bias, x, weight)
-    return functional.linear(x, weight.T, bias)
+    if _WIDE_VECTORS:
+        is_faster = x.numel() * y.shape[1] > 2**21
+    else:
+        is_faster = y.shape[1] <= 16 and x.shape[-1] >= 1024 and x.numel() > 2**21
+    return is_faster and x.is_cpu and x.dtype == torch.float32 and has_onednn_linear()
 
 
 def _onednn_affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool = False) -> Tensor:
@@ -80,7 +77,7 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None, sigmoid: bool 
     if x.dtype == torch.bool:
         result = _add_bias(_sum_rows(x, weight), bias)
     elif not suits_onednn(x, weight):
-        result = _torch_affine(x, weight, bias)
+        result = functional.linear(x, weight.T, bias)
     elif _needs_gradient(x, weight, bias):
         result = _add_bias(_DifferentiableProduct.apply(x, weight), bias)
     else:

@@ -336,7 +336,9 @@ def _training_data(rbm: RBM, X: Values, reset: bool) -> Tensor:
 def _visible_units(rbm: RBM, X: Values) -> Tensor:
     check_is_fitted(rbm)
     data = _checked_data(rbm, X, reset=False)
-    return rbm.module_.to(data.device).standardise(data)
+    if rbm.module_.weight.device != data.device:
+        rbm.module_.to(data.device)
+    return rbm.module_.standardise(data)
 
 # %% ../../nbs/rbm/40_estimator.ipynb #b00147a3
 def _read_hidden(machine: BoltzmannMachine, pictures: Tensor) -> Tensor:
