@@ -56,7 +56,7 @@ bench: $(READY)  ## Time each job beside its peer, on the CPU and on a GPU if th
 	CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/motion.py
 	$(BIN)/python benchmarks/gpu.py
 	if [ -n "$$INVFEAT_DATA" ]; then CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/jobs.py; fi
-	if [ -n "$$INVFEAT_DATA" ]; then CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/precision.py integers; fi
+	if [ -n "$$INVFEAT_DATA" ]; then CUDA_VISIBLE_DEVICES= $(BIN)/python benchmarks/precision.py one_layer quick normal; fi
 
 gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, then time them
 	$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("There is no CUDA GPU.")'

@@ -11,7 +11,18 @@ import peers
 import torch
 from sklearn.neural_network import BernoulliRBM
 from sklearn.svm import LinearSVC
-from timing import capsule_steps, crops, labels_for, pan, race, rbm_products, report, seconds
+from timing import (
+    VECTORS,
+    capsule_steps,
+    crops,
+    labels_for,
+    pan,
+    race,
+    rbm_products,
+    released_model,
+    report,
+    seconds,
+)
 from torchvision.models import resnet18
 
 import invfeat
@@ -76,14 +87,15 @@ def binary_training():
 
 
 def random_features():
-    "The shipped filters beside torchgeo's module for the same job, which pools the whole image."
-    features = invfeat.load("cifar10")
-    images = crops(100, seed=1)
+    "The default features beside the last release's, and torchgeo's module, which pools the whole image."
+    features = invfeat.PatchFeatures(invfeat.RBM(1600, n_iter=3), random_state=0).fit(crops(1000))
+    images = crops(200, seed=1)
     entrants = {
         "invfeat": partial(features.transform, images),
+        "the last release": partial(released_model("cifar10").transform, images),
         "torchgeo's RCF": partial(peers.torchgeo_extraction(features), images),
     }
-    yield "Extract a 32x32 image at 1,600 filters of 7x7", race(entrants, per=len(images))
+    yield f"Extract an image at 1,600 filters of 7x7 ({VECTORS})", race(entrants, rounds=9, per=len(images))
 
 
 def extraction():

@@ -1,20 +1,17 @@
 """Whole jobs from a cold start, each beside the last release or a pretrained network. They need INVFEAT_DATA."""
 
-import subprocess
 import sys
 import tempfile
 import time
 from contextlib import chdir
 from pathlib import Path
 
-from timing import RESULTS, report
+from timing import report, unpack_release
 
 from invfeat.core.devices import pick_device
 from invfeat.data.sources import data_folder
 from invfeat.experiments.feature_peers import peer_scores
 from invfeat.experiments.main_job import run_watched
-
-RELEASE = "5b50371"
 
 
 def figures(name, accuracy, seconds):
@@ -29,8 +26,7 @@ def classify(name, *arguments):
 def released(data):
     "Its two commands, with no settings. `python -m` finds the package in the working folder first."
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        archive = subprocess.check_output(["git", "-C", RESULTS.parent, "archive", RELEASE, "invfeat"])
-        subprocess.run(["tar", "x"], input=archive, check=True)
+        unpack_release(folder)
         Path("invfeat/__main__.py").write_text("from invfeat.cli import main\n\nmain()\n")
         _, training = run_watched("train", data, "--out", "model")
         outcome, classifying = run_watched("classify", "model", data)

@@ -1,6 +1,6 @@
 """CIFAR-10's test accuracy in reduced precision and in float32. They must agree to 0.1 point.
 
-That is the GPU kernels' half precision, for which a stand-in rounds on a CPU, and the 8 bits of a stack.
+That is the GPU kernels' half precision, for which a stand-in rounds on a CPU, and the 8 bits of a CPU.
 """
 
 import contextlib
@@ -112,12 +112,12 @@ def labels_with_narrower_vectors(classifier, images):
         return onednn, np.loadtxt(out, int, delimiter=",", skiprows=1, usecols=1)
 
 
-def integers(effort="quick"):
+def beside_float32(name, rounded):
     data = invfeat.load_dataset("cifar10")
-    rounded = invfeat.ImageClassifier(effort=effort, device="cpu").fit(data.x_train, data.y_train)
+    rounded.fit(data.x_train, data.y_train)
     features = copy.deepcopy(rounded.features_)
-    for stack in getattr(features, "members_", [features]):
-        stack.exact = True
+    for member in getattr(features, "members_", [features]):
+        member.exact = True
     exact = invfeat.ImageClassifier(features, invfeat.LinearSVM(rounded.svm_.C_, device="cpu"))
     exact.fit(data.x_train, data.y_train)
     labels = rounded.predict(data.x_test)
@@ -127,17 +127,23 @@ def integers(effort="quick"):
         "8 bits": 100 * np.mean(labels == data.y_test),
         f"labels changed under {older}": 100 * np.mean(moved != labels),
     }
-    yield f"The classifier's own features, effort {effort}", figures
+    yield name, figures
     assert round(abs(figures["float32"] - figures["8 bits"]), 2) <= 0.1 and np.mean(moved != labels) < 0.005
 
 
-def integers_at_normal_effort():
-    yield from integers("normal")
+def one_layer():
+    features = invfeat.PatchFeatures(random_state=0, device="cpu")
+    yield from beside_float32("A new PatchFeatures", invfeat.ImageClassifier(features))
+
+
+def quick():
+    classifier = invfeat.ImageClassifier(effort="quick", device="cpu")
+    yield from beside_float32('The features that effort="quick" chooses', classifier)
+
+
+def normal():
+    yield from beside_float32("Those that the default chooses", invfeat.ImageClassifier(device="cpu"))
 
 
 if __name__ == "__main__":
-    report(
-        "precision",
-        [paper, default, integers, integers_at_normal_effort],
-        sys.argv[1:] or ["paper", "default"],
-    )
+    report("precision", [paper, default, one_layer, quick, normal], sys.argv[1:] or ["paper", "default"])

@@ -5,13 +5,11 @@ from functools import partial
 from unittest.mock import patch
 
 import torch
-from timing import crops, race, report
+from timing import VECTORS, crops, race, report
 
 import invfeat
 from invfeat.features import encoders
 from invfeat.ops import products
-
-VECTORS = torch.backends.cpu.get_cpu_capability()
 
 
 def without(owner, name, stand_in, work):
@@ -37,6 +35,10 @@ def extraction():
     transform = partial(invfeat.load("cifar10").transform, images)
     entrants = {"tiles": transform, "the definition": without(encoders, "pool_by_tiles", untiled, transform)}
     yield f"Extract an image, one layer ({VECTORS})", race(entrants, per=len(images), pause=0)
+
+    transform = partial(invfeat.PatchFeatures(invfeat.RandomPatches(1600)).fit(images).transform, images)
+    entrants = {"integers": transform, "tiles": without(encoders, "suits_integers", never, transform)}
+    yield f"Extract an image, one new layer ({VECTORS})", race(entrants, per=len(images), pause=0)
 
     transform = partial(invfeat.load("cifar10-stacked").transform, crops(200))
     entrants = {"integers": transform, "tiles": without(encoders, "suits_integers", never, transform)}

@@ -1,7 +1,12 @@
 """What the benchmarks share: fair timing, test images, and the table of results."""
 
+import importlib
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -19,6 +24,26 @@ from invfeat.ops.products import affine
 from invfeat.plots.report import Table
 
 RESULTS = Path(__file__).parents[1] / "results"
+VECTORS = torch.backends.cpu.get_cpu_capability()
+RELEASE = "5b50371"
+
+
+def unpack_release(folder):
+    "Put the last release's package in the folder."
+    archive = subprocess.check_output(["git", "-C", RESULTS.parent, "archive", RELEASE, "invfeat"])
+    subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+
+
+def released_model(name):
+    "A shipped model that runs the last release's code."
+    with tempfile.TemporaryDirectory() as folder, patch.dict(sys.modules):
+        unpack_release(folder)
+        for module in [each for each in sys.modules if each.startswith("invfeat")]:
+            del sys.modules[module]
+        with patch.object(sys, "path", [folder, *sys.path]):
+            package = importlib.import_module("invfeat")
+        assert Path(package.__file__).is_relative_to(folder)
+        return package.load(name)
 
 
 def _wait_for_gpu():

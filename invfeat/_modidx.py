@@ -1660,6 +1660,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'invfeat/features/estimator.py'),
                                             'invfeat.features.estimator._check_settings': ( 'features/estimator.html#_check_settings',
                                                                                             'invfeat/features/estimator.py'),
+                                            'invfeat.features.estimator._peak': ( 'features/estimator.html#_peak',
+                                                                                  'invfeat/features/estimator.py'),
                                             'invfeat.features.estimator._width': ( 'features/estimator.html#_width',
                                                                                    'invfeat/features/estimator.py')},
             'invfeat.features.extraction': { 'invfeat.features.extraction.StreamingModel': ( 'features/extraction.html#streamingmodel',

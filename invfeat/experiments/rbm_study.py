@@ -75,7 +75,7 @@ def trained(
 ) -> PatchFeatures:
     "Fitted features."
     # The paper's, unless a cell says otherwise.
-    settings = {"n_components": 1600, "noise": 10, "pool_sigma": 0} | settings
+    settings = {"n_components": 1600, "noise": 10, "pool_sigma": 0, "exact": True} | settings
     rbm_parameters = RBM().get_params()
     for_rbm = {name: value for name, value in settings.items() if name in rbm_parameters}
     for_features = {name: value for name, value in settings.items() if name not in rbm_parameters}

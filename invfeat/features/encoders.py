@@ -21,7 +21,7 @@ from .codes import PatchCode, root
 from .pooling import axis_shares, pool_codes, weighted_sums
 from .symmetry import symmetric
 from ..ops.integers import integer_product, to_bytes
-from ..ops.patches import all_patches
+from ..ops.patches import all_patches, normalise_contrast
 from ..ops.pixels import centre_crop
 from ..ops.private import has_integer_linear
 
@@ -103,6 +103,7 @@ def pool_by_tiles(
             some = slice(first, first + tile_images)
             parts = encode(windows[some]) if encode else code.parts(layout.patches(windows[some]))
             pooled[some] += torch.cat([weighted_sums(part, rows, columns) for part in parts], -1)
+            del parts  # so that the next tile's take their place in the cache
     return pooled
 
 # %% ../../nbs/features/40_encoders.ipynb #cb3104df
@@ -116,12 +117,17 @@ def suits_integers(code: PatchCode, images: Tensor) -> bool:
 
 def integer_encode(code: PatchCode, layout: Layout) -> Encode:
     "For `pool_by_tiles`."
-    assert code.peaks is not None
-    product = integer_product(code.weight, code.shifted_bias, code.peaks)
-    channel_peaks = code.peaks[: len(code.peaks) // layout.size**2, None, None]
+    peaks = code.peaks
+    assert peaks is not None
+    product = integer_product(code.weight, code.shifted_bias, peaks)
+    channel_peaks = peaks[: len(peaks) // layout.size**2, None, None]
+    noise = code.whitener.noise
 
     def encode(tile: Tensor) -> list[Tensor]:
-        patches = layout.patches(to_bytes(tile, channel_peaks))
+        if noise is None:
+            patches = layout.patches(to_bytes(tile, channel_peaks))
+        else:
+            patches = to_bytes(normalise_contrast(layout.patches(tile), noise), peaks)
         return code.squash(product(patches))
 
     return encode

@@ -43,14 +43,18 @@ from .sampling import PatchSource, Sample, Sampling, sample_patches
 from .symmetry import check_symmetry
 from .whitening import BLUR_WHEN, filters_to_apply, whiten_patches
 from ..layers import NamedLayers
+from ..ops.patches import normalise_contrast
 from ..rbm.estimator import RBM
 
 # %% ../../nbs/features/50_estimator.ipynb #7cdd2f8e
 MAX_FEATURES = 2_000_000
+_MANY_FILTERS = 512  # with fewer, rounding the patches costs what the 8-bit product saves
 
 
 class PatchFeatures(ImageFeatures):
     "Features of whole images, from filters learned on their patches."
+
+    peak_: float | None = None  # The largest normalised value in training; None keeps a model in float32
 
     if TYPE_CHECKING:
 
@@ -82,6 +86,7 @@ class PatchFeatures(ImageFeatures):
         random_state: Seed = None,  # Also seeds a dictionary that has none; None takes the dictionary's
         device: Device = None,  # None is the best available
         fused: bool | None = None,  # On a GPU, extract with the Triton kernels; None does for large jobs
+        exact: bool = False,  # Keep the products in float32, where a CPU would use 8 bits
         verbose: int = 0,  # Show progress bars
     ) -> None:
         self.dictionary = dictionary
@@ -106,6 +111,7 @@ class PatchFeatures(ImageFeatures):
         self.random_state = random_state
         self.device = device
         self.fused = fused
+        self.exact = exact
         self.verbose = verbose
 
     def fit(
@@ -120,6 +126,7 @@ class PatchFeatures(ImageFeatures):
         with all_or_nothing(self):
             patches, self.scale_ = self.sample(resolve(X, in_time, training=True), in_time, seed)
             self.learn(patches, dictionary, checkpoint)
+            self.peak_ = _peak(patches, self.whitener_.noise)
         return self
 
     def new_dictionary(self, checkpoint: PathLike | None = None) -> tuple[Dictionary, int]:
@@ -177,6 +184,8 @@ class PatchFeatures(ImageFeatures):
         neighbours = None
         if self.pool_neighbours:
             neighbours = grid_neighbours(self.dictionary_, self.pool_neighbours).to(device)
+        if self.peak_ and self.encoder == "soft" and len(filters) >= _MANY_FILTERS and not self.exact:
+            peaks = torch.full_like(filters[0], self.peak_)
         whitener = self.whitener_.to(device)
         code = PatchCode(whitener, filters, biases, self.encoder, self.threshold, neighbours, peaks)
         settings = self._encoder_settings()
@@ -216,6 +225,12 @@ class PatchFeatures(ImageFeatures):
 
     def _encoder_settings(self) -> EncoderSettings:
         return encoder_settings(self.encoder, self.noise, self.pool_sigma, self.power)
+
+# %% ../../nbs/features/50_estimator.ipynb #8c4b4002
+def _peak(patches: Tensor, noise: float | None) -> float | None:
+    if noise is None:  # brightness would take most of the 8 bits
+        return None
+    return float(normalise_contrast(patches.flatten(-3), noise).abs().max())
 
 # %% ../../nbs/features/50_estimator.ipynb #4f650944
 def _width(features: PatchFeatures, units: int) -> int:

@@ -46,6 +46,7 @@ def pooled_codes(layer: PatchEncoder, images: Tensor, shrink: int) -> Iterator[T
             pixels = some[:, :, layout.pixels(top * shrink, (strip - 1) * shrink + window)]
             parts = layer.code.parts(layout.patches(pixels))
             strips.append(torch.cat([pool_map(part, shrink) for part in parts], 3))
+            del parts  # so that the next tile's take their place in the cache
         yield torch.cat(strips, 1) if len(strips) > 1 else strips[0]
 
 # %% ../../nbs/features/52_maps.ipynb #6ebb177b
