@@ -4,10 +4,11 @@ export PATH := $(BIN):$(PATH)
 READY := .venv/.ready
 LOWEST := .venv-lowest
 
-.PHONY: demo test test-lowest coverage lint export outputs readme docs bench gpu quarto
+.PHONY: demo test test-lowest test-docs coverage lint export outputs readme docs bench gpu quarto
 
-demo: $(READY)  ## Learn features from bundled images and write invfeat-demo/index.html
+demo: $(READY)  ## Try invfeat on bundled images, and write invfeat-demo/index.html
 	$(BIN)/invfeat demo
+	@echo "To use the invfeat command in this shell, run: source .venv/bin/activate"
 
 # Two notebooks run at a time, so each gets one thread.
 test: $(READY)  ## Run every notebook, and check what is released; with INVFEAT_DATA set, on real data too
@@ -17,6 +18,9 @@ test: $(READY)  ## Run every notebook, and check what is released; with INVFEAT_
 
 test-lowest: $(LOWEST)/.ready  ## The same tests, on the lowest versions that settings.ini allows
 	$(MAKE) test BIN=$(CURDIR)/$(LOWEST)/bin READY=
+
+test-docs: $(READY)  ## Run the README's and the tutorials' examples, after a plain `pip install .`
+	$(BIN)/python tests/check_examples.py
 
 coverage: $(READY)  ## Run the notebooks' tests against the exported package, and report the lines reached
 	$(BIN)/coverage run tests/run_exported.py

@@ -6,8 +6,8 @@ project:
 format:
   html:
     toc: true
-    html-math-method: mathml
-    css: styles.css
+    css: site/styles.css
+    filters: [site/site.lua]
     code-overflow: wrap
     grid:
       body-width: 950px
@@ -24,44 +24,54 @@ website:
         href: index.ipynb
       - section: Tutorials
         contents: tutorials/*
-      - section: RBMs with Gaussian filters
-        contents: rbm/*
-      - section: Patch features
-        contents: features/*
-      - section: Classifiers
-        contents: classifier/*
-      - section: Capsules
-        contents:
-          - auto: capsules/*
-          - capsule_checks.ipynb
-      - section: Local capsules and motion
-        contents: motion/*
-      - section: Beyond capsules
-        contents: proposals/*
-      - section: Invariance and audits
-        contents:
-          - auto: metrics/*
-          - layers.ipynb
-      - section: Networks by name
-        contents: zoo/*
+      - text: "The book: where to find things"
+        href: book/00_index.ipynb
+      - section: "The book: RBMs with Gaussian filters"
+        contents: book/rbm/*
+      - section: "The book: capsules"
+        contents: book/capsules/*
       - section: Results
         contents: results/*
       - section: Reference
         contents:
           - auto: reference/*
-          - models.ipynb
-          - package.ipynb
-      - section: Commands
-        contents: cli/*
-      - section: Widgets
-        contents: widgets/*
-      - section: Reading data
-        contents: data/*
-      - section: Filters, patches and changes
-        contents: ops/*
-      - section: Experiments
-        contents: experiments/*
-      - section: Plots
-        contents: plots/*
-      - section: Core
-        contents: core/*
+          - widgets/00_widgets.ipynb
+      - section: How it is built
+        contents:
+          - section: RBMs
+            contents: rbm/*
+          - section: Patch features
+            contents: features/*
+          - section: Classifiers
+            contents: classifier/*
+          - section: Capsules
+            contents:
+              - auto: capsules/*
+              - capsule_checks.ipynb
+          - section: Local capsules and motion
+            contents: motion/*
+          - section: Beyond capsules
+            contents: proposals/*
+          - section: Invariance and audits
+            contents:
+              - auto: metrics/*
+              - layers.ipynb
+          - section: Networks by name
+            contents: zoo/*
+          - section: Commands
+            contents: cli/*
+          - section: Widgets
+            contents: widgets/[1-9]*
+          - section: Reading data
+            contents: data/*
+          - section: Filters, patches and changes
+            contents: ops/*
+          - section: Experiments
+            contents: experiments/*
+          - section: Plots
+            contents: plots/*
+          - section: Core
+            contents:
+              - auto: core/*
+              - models.ipynb
+              - package.ipynb

@@ -11,9 +11,9 @@ import numpy as np
 import peers
 import torch
 from PIL import Image
-from sklearn.datasets import load_sample_image
+from sklearn.datasets import load_digits, load_sample_image
 from sklearn.svm import LinearSVC
-from timing import crops, labels_for, pan, race, rbm_products, report
+from timing import crops, labels_for, pan, race, rbm_products, report, seconds
 
 import invfeat
 from invfeat.capsule_checks import diagnose
@@ -21,6 +21,7 @@ from invfeat.core.devices import CPU
 from invfeat.data.file_checks import forget_checks
 from invfeat.data.images import as_images
 from invfeat.data.scale import PixelScale
+from invfeat.experiments.main_job import run_watched
 from invfeat.ops.products import affine
 from invfeat.proposals.binary_codes import nearest
 from invfeat.proposals.parts import find_parts
@@ -116,6 +117,83 @@ def classifiers():
             "their features": partial(classifier.features_.transform, images),
         }
         yield f"Label {count} with ImageClassifier", race(entrants)
+
+
+def thirteen_bands(n):
+    return np.tile(crops(n, 64), 5)[..., :13].astype(np.uint16) * np.arange(8, 21, dtype=np.uint16)
+
+
+def stacks():
+    "The time for an image, which should not depend on how many there are."
+    shipped = invfeat.load("cifar10-stacked")
+    images = crops(200_000, 16)
+    times = {}
+    for count in 2000, 200_000:
+        times[f"of {count:,}"] = seconds(partial(consume, shipped, images[:count])) / count
+    times |= race({"alone": partial(shipped.transform, images[:1])}, repeat=10)
+    yield "A stack's features of a 16x16 image", times
+
+    tiles = thirteen_bands(100)
+    large = np.asarray(PHOTO.resize((1000, 1000)))[None]
+    on_bands = invfeat.StackedFeatures(symmetry="mirror", n_patches=5000).fit(tiles)
+    entrants = {
+        "244 of 64x64": partial(shipped.transform, crops(244, 64)),
+        "the same, 13 bands": partial(on_bands.transform, thirteen_bands(244)),
+        "one photo, not reduced": partial(
+            invfeat.load("cifar10-stacked").set_params(max_side=None).transform, large
+        ),
+    }
+    yield "A stack's features of a megapixel", race(entrants, rounds=3)
+
+
+def consume(model, images):
+    for _ in model.stream(as_images(images)):
+        pass
+
+
+def few_labels():
+    "`ImageClassifier()` chooses, learns and fits."
+    cases = {
+        "32x32": crops(20),
+        "64x64, 13 bands": thirteen_bands(20),
+        "megapixel photos": np.stack(
+            [np.asarray(Image.fromarray(each).resize((1000, 1000))) for each in crops(20, 200)]
+        ),
+    }
+    labels = np.arange(20) % 2
+    for name, images in cases.items():
+        with tempfile.TemporaryDirectory() as folder:
+            data = Path(folder, "data.npz")
+            np.savez(data, x_train=images, y_train=labels, x_test=images[:2], y_test=labels[:2])
+            entrants = {
+                "Python": partial(invfeat.ImageClassifier().fit, images, labels),
+                'effort="quick"': partial(invfeat.ImageClassifier(effort="quick").fit, images, labels),
+                "invfeat classify": partial(run_watched, "classify", data),
+            }
+            yield f"A classifier from 20 labels, {name}", race(entrants, rounds=1)
+
+
+def denormals():
+    "Training, with and without numbers too small for the processor's fast path. The switch acts on one thread."
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    digits = np.pad(load_digits().images / 16, [(0, 0), (4, 4), (4, 4)])
+    models = {
+        "PatchFeatures": (invfeat.PatchFeatures(invfeat.RBM(100, n_iter=100), n_patches=5000), digits),
+        "TransformingAutoencoder": (invfeat.TransformingAutoencoder(10, n_iter=20), digits),
+        "GatedRBM": (invfeat.GatedRBM(n_iter=10), digits),
+        "LocalCapsules": (invfeat.LocalCapsules(n_patches=1000, n_iter=2), np.asarray(PHOTO)[None]),
+    }
+
+    def fit(model, images, flush):
+        torch.set_flush_denormal(flush)
+        model.set_params(random_state=0).fit(images)
+        torch.set_flush_denormal(False)
+
+    for name, job in models.items():
+        entrants = {"as it is": partial(fit, *job, False), "denormals flushed": partial(fit, *job, True)}
+        yield f"Train {name} on one core", race(entrants, rounds=3, pause=0)
+    torch.set_num_threads(threads)
 
 
 def capsules():
@@ -245,6 +323,17 @@ def commands():
 if __name__ == "__main__":
     report(
         "speed-breadth",
-        [extraction, rbm, classifiers, capsules, files, folder_reading, commands],
+        [
+            extraction,
+            rbm,
+            classifiers,
+            stacks,
+            few_labels,
+            denormals,
+            capsules,
+            files,
+            folder_reading,
+            commands,
+        ],
         sys.argv[1:],
     )

@@ -9,6 +9,7 @@ import torch
 from timing import RESULTS, capsule_steps, crops, labels_for, race, report
 
 import invfeat
+from invfeat.classifier import evaluate
 from invfeat.experiments import rbm_study, rbm_tuning
 from invfeat.experiments.runner import Cell, Runner
 
@@ -92,6 +93,15 @@ def capsules():
     yield "A capsule epoch on 60,000 28x28 images", times
 
 
+def classifier():
+    "Needs CIFAR-10."
+    data = invfeat.load_dataset("cifar10")
+    outcomes = []
+    times = race({"invfeat": lambda: outcomes.append(evaluate(invfeat.ImageClassifier(), data))}, rounds=3)
+    assert outcomes[0].accuracy >= 85.5
+    yield "ImageClassifier() on CIFAR-10", times
+
+
 def table1():
     "Needs CIFAR-10 and STL-10."
     cells = []
@@ -109,6 +119,6 @@ def table1():
 
 if __name__ == "__main__":
     if torch.cuda.is_available():
-        report("speed-gpu", [training, extraction, windows, svm, capsules, table1], sys.argv[1:])
+        report("speed-gpu", [training, extraction, windows, svm, capsules, classifier, table1], sys.argv[1:])
     else:
         print("There is no CUDA GPU, so the GPU rows were not measured.")

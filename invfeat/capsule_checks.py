@@ -34,16 +34,33 @@ ROUGH_BELOW = 0.8
 
 @dataclass(repr=False)
 class Diagnosis:
-    "What `diagnose` found."
+    """What `diagnose` found.
+
+    Print it for a table and a verdict.
+
+    Attributes:
+        error: Eq. 7 for one image: the squared error, summed over pixels from 0 to 1.
+        unchanged: The same for handing back the input.
+        r2: R² of the estimated change, for each coordinate.
+        explained: The share of the change that is read back, over all its coordinates.
+        presence_ratio: The presences' variance under the change, over that between images: 0 is
+            invariant.
+        presence: Each capsule's mean presence.
+        importance: For each capsule, the relative rise in error without it.
+        motion: For each capsule, how far its pose moves along the true change: 1 is right.
+        dead: The capsules that do nothing.
+        constant: The capsules whose pose ignores the change.
+        verdict: The diagnosis in words.
+    """
 
     error: float
     unchanged: float
     r2: list[float]
-    explained: float  # The share of the change that is read back, over all its coordinates
+    explained: float
     presence_ratio: float
-    presence: np.ndarray  # Each capsule's mean
-    importance: np.ndarray  # The relative rise in error without it
-    motion: np.ndarray  # How far its pose moves along the true change: 1 is right
+    presence: np.ndarray
+    importance: np.ndarray
+    motion: np.ndarray
 
     @property
     def dead(self) -> list[int]:
@@ -144,10 +161,19 @@ def _presence_ratio(before: Tensor, after: Tensor) -> float:
 @torch.no_grad()
 def diagnose(
     model: TransformingAutoencoder,
-    images: ImageSource,  # Best not those it was trained on; up to 10,000 are used
-    change: Values | None = None,  # One for each image; by default random
+    images: ImageSource,
+    change: Values | None = None,
 ) -> Diagnosis:
-    "Check trained capsules."
+    """Check that trained capsules can draw a change, read it back, and are all in use.
+
+    Args:
+        model: A fitted `TransformingAutoencoder`.
+        images: Images of the model's size, best not those it was trained on. Up to 10,000 are used.
+        change: One for each image, in the pose's units. None draws them at random.
+
+    Returns:
+        A `Diagnosis`.
+    """
     family = model.family
     sample = sample_of(model, images, 10_000)
     if change is None:

@@ -52,10 +52,20 @@ def shipped_models() -> dict[str, Path]:
 
 
 def load(
-    path: PathLike,  # A file written by `save`, or the name of a model that ships with invfeat
-    device: Device = None,  # Where the model will compute; by default the best available
+    path: PathLike,
+    device: Device = None,
 ) -> Any:
-    "Read a saved model."
+    """Read a saved model. This never runs code from the file.
+
+    Args:
+        path: A file written by `save`, or the name of a model that ships with invfeat: "cifar10"
+            and "cifar10-stacked" (features), "motion", "mnist-capsules", or the RBM paper's
+            "regular", "topo1d", "topo2d", "topo3d", "temporal" and "blur".
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+
+    Returns:
+        The model, of the class that was saved.
+    """
     if Path(path).expanduser().is_file():
         return read_model(path, device)
     shipped = shipped_models()

@@ -32,6 +32,16 @@ WATCH = """widget => { window.latency = new Promise(done => {
     new MutationObserver(() => start && done(performance.now() - start))
         .observe(widget, {subtree: true, attributeFilter: ["src"]}); }); }"""
 
+WIDE_MATHS = """[...document.querySelectorAll(".katex-display")].filter(block => block.scrollWidth > block.clientWidth + 2)
+    .map(block => block.querySelector("annotation").textContent)"""
+SEARCHES = {
+    "invariance images": "reference/python",
+    "learning rule": "book/rbm/machine",
+    "table 1": "book/rbm/findings",
+    "pool_sigma": "reference/python",
+    "classify": "reference/commands",
+}
+
 
 def slide(page, widget, slider, presses):
     widget.locator(".noUi-handle").nth(slider).focus()
@@ -129,11 +139,20 @@ def site(browser, shots):
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 faults.append(f"{name} is wider than {width} pixels")
             page.screenshot(path=Path(shots, f"{name.replace('/', '-')}-{width}.png"), full_page=True)
+        faults += [f"{name}: an equation is wider than a phone: {tex}" for tex in page.evaluate(WIDE_MATHS)]
         if page.evaluate("[...document.images].some(image => !image.naturalWidth)"):
             faults.append(f"{name} has a broken picture")
     page.set_viewport_size({"width": 1280, "height": 900})
-    page.locator("#quarto-search input").fill("topography")
-    page.locator(".search-result-doc").first.wait_for()
+    page.goto(address)
+    for query, expected in SEARCHES.items():
+        page.locator("#quarto-search input").fill(query)
+        page.wait_for_timeout(1000)
+        first = page.locator("a.search-result-link").first.get_attribute("href")
+        if expected not in first:
+            faults.append(f"a search for {query!r} finds {first} first")
+    page.goto(address)
+    page.locator("a.sidebar-item-text", has_text="Tutorials").press("Enter")
+    page.locator("#quarto-sidebar").get_by_text("Your own photos").wait_for()
     sys.exit("\n".join(faults) or 0)
 
 

@@ -36,15 +36,15 @@ from invfeat.plots import plot_confusion, plot_curves, plot_filters, plot_rows
 SAVE = "path, half=False"
 SIGNATURES = {
     "PatchFeatures": """dictionary=None, *, patch_size=7, n_patches=50_000, whitening=None, noise=None,
-        blur=0.0, blur_when="after", encoder="soft", threshold=0.5, stride=1, pool=2, pool_sigma=None,
+        blur=0.0, blur_when="before", encoder="soft", threshold=0.5, stride=1, pool=2, pool_sigma=None,
         pool_neighbours=0.0, power=None, grey=False, max_side=128, per_window=16, random_state=None,
         device=None, fused=None, verbose=0""",
     "PatchFeatures.fit": "X, y=None, checkpoint=None",
     "PatchFeatures.transform": "X",
     "PatchFeatures.save": SAVE,
     "RBM": """n_components=256, *, method="regular", sigma=None, delta=0.2, border="wrap",
-        filtered="positive", visible="gaussian", learning_rate=None, n_iter=50, batch_size=100, gibbs_steps=1,
-        persistent=False, sample_visible=None, sparsity=0.01, sparsity_strength=0.03, weight_decay=0.002,
+        filtered=None, visible="gaussian", learning_rate=None, n_iter=50, batch_size=100, gibbs_steps=1,
+        persistent=False, sample_visible=None, sparsity=0.01, sparsity_strength=None, weight_decay=0.002,
         momentum=0.0, random_state=None, device=None, fused=None, verbose=0""",
     "RBM.fit": "X, y=None, checkpoint=None",
     "RBM.partial_fit": "X, y=None",

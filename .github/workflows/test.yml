@@ -28,4 +28,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: make test-lowest
+      - run: make test-lowest test-docs

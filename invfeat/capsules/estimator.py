@@ -44,31 +44,67 @@ from ..layers import Inspectable, LayerReader, NamedLayers, Poses
 
 # %% ../../nbs/capsules/50_estimator.ipynb #8d46e1bb
 class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
-    "Capsules that learn the presence and pose of features from pairs of transformed images."
+    """Capsules that learn the presence and pose of features from pairs of transformed images.
+
+    It suits small images of one centred object on a plain ground. For motion in real pictures, use
+    `LocalCapsules`.
+
+    Args:
+        n_capsules: How many capsules. Each has a presence and a pose.
+        pose: The change that a pose follows: "translation" (pixels right and down), "rotation"
+            (degrees anticlockwise), "scale" or "brightness" (factors), a list of those, or "affine"
+            (a 3x3 matrix).
+        limit: The largest change to train on, in the pose's units; one for each in a list. None is
+            2 pixels, 30 degrees, a scale of 1.25 and a brightness of 1.5.
+        n_recognition: Units in each capsule that look at the image.
+        n_generation: Units in each capsule that draw.
+        activation: That of both kinds of unit: "sigmoid", "tanh", "softsign" or "relu".
+        init: How the first weights are drawn: "normalised" (eq. 8) or "heuristic".
+        output: "summed" adds the capsules' drawings and then squashes them; "paper" is eq. 6 as
+            written.
+        optimizer: "adam", or "sgd" at a constant rate.
+        learning_rate: Adam's at its peak, or SGD's.
+        consistency: Weight of the agreement between the two images' capsules; 0 for eq. 7 alone.
+        jitter: Share of the inputs that are transformed too.
+        n_iter: Epochs: passes over the training data.
+        batch_size: Images in a batch.
+        border: What comes into view in a changed image. "auto" gives no change away; "zeros",
+            "border" and "reflection" fill it in.
+        grey: Drop colour. Grey images give a grey model anyway.
+        max_side: The working size, in pixels. None keeps an array's, and reduces files to 64.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        image_shape_: The size that it works at: (channels, height, width).
+        history_: For each epoch, the "error" of eq. 7.
+        module_: The `CapsuleNetwork`.
+    """
 
     def __init__(
         self,
-        n_capsules: int = 30,  # Each has a presence and a pose
+        n_capsules: int = 30,
         *,
-        pose: str | Sequence[str] = "translation",  # Or rotation, scale, brightness, a list, or affine
-        limit: float | Sequence[float] | None = None,  # The largest change to train on
-        n_recognition: int = 40,  # Units in each capsule
-        n_generation: int = 40,  # Units in each capsule that draw
-        activation: str = "sigmoid",  # sigmoid, tanh, softsign or relu
-        init: str = "normalised",  # normalised (eq. 8) or heuristic
-        output: str = "summed",  # summed, or paper for eq. 6 as written
-        optimizer: str = "adam",  # adam, or sgd at a constant rate
-        learning_rate: float = 0.02,  # Adam's at its peak, or SGD's
-        consistency: float = 1.0,  # Weight of the agreement between the two images' capsules; 0 for eq. 7 alone
-        jitter: float = 0.5,  # Share of the inputs that are transformed too
-        n_iter: int = 40,  # Epochs
-        batch_size: int = 100,  # Images in a batch
-        border: str = "auto",  # Gives no change away; zeros, border and reflection fill in what comes into view
-        grey: bool = False,  # Drop colour. Grey images give a grey model anyway
-        max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
-        random_state: Seed = None,  # The same seed gives the same model
-        device: Device = None,  # None is the best available
-        verbose: int = 0,  # Show a progress bar
+        pose: str | Sequence[str] = "translation",
+        limit: float | Sequence[float] | None = None,
+        n_recognition: int = 40,
+        n_generation: int = 40,
+        activation: str = "sigmoid",
+        init: str = "normalised",
+        output: str = "summed",
+        optimizer: str = "adam",
+        learning_rate: float = 0.02,
+        consistency: float = 1.0,
+        jitter: float = 0.5,
+        n_iter: int = 40,
+        batch_size: int = 100,
+        border: str = "auto",
+        grey: bool = False,
+        max_side: int | None = None,
+        random_state: Seed = None,
+        device: Device = None,
+        verbose: int = 0,
     ) -> None:
         self.n_capsules = n_capsules
         self.pose = pose
@@ -93,7 +129,14 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
 
     @classmethod
     def paper(cls, **settings: Any) -> Self:
-        "Eq. 1 to 7 and Algorithm 1 as written. Any other `settings` are passed on."
+        """Make a model that is eq. 1 to 7 and Algorithm 1 as written.
+
+        Args:
+            settings: Any other settings of the class.
+
+        Returns:
+            An unfitted model.
+        """
         as_written: dict[str, Any] = {
             "n_recognition": 10,
             "n_generation": 20,
@@ -107,11 +150,21 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
 
     def fit(
         self,
-        X: ImageSource,  # Images in any form
-        y: object = None,  # Ignored
-        checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
+        X: ImageSource,
+        y: object = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        "Train from the start, for `n_iter` epochs."
+        """Train from the start, for `n_iter` epochs.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video.
+            y: Ignored.
+            checkpoint: A file to save progress to, and to resume from if it exists.
+
+        Returns:
+            The model itself, fitted.
+        """
         self._check_settings()
         _check_capsule_settings(self)
         with all_or_nothing(self):
@@ -119,25 +172,58 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         return self
 
     def encode(self, images: ImageSource) -> tuple[Array, Array]:
-        "Presences, (n, capsules), and poses, (n, capsules, columns), or (n, capsules, 3, 3) if affine."
+        """Say whether each capsule's feature is in each image, and where.
+
+        Args:
+            images: Images of the model's size, in any form that `fit` takes.
+
+        Returns:
+            Presences from 0 to 1, (n, capsules), and poses, (n, capsules, columns), or (n,
+            capsules, 3, 3) if affine. Only a difference of poses means anything.
+        """
         presence, pose = self.read(images)
         return like(presence, images), like(self.family.shown(pose), images)
 
     def transform(self, X: ImageSource) -> Array:
-        "Each image's presences, then its poses, in one row."
+        """Describe each image by a row of features.
+
+        Args:
+            X: Images of the model's size, in any form that `fit` takes.
+
+        Returns:
+            (n, features): an image's presences, then its poses.
+        """
         return like(self._rows(X), X)
 
     def generate(
         self,
         images: ImageSource,
-        change: Values,  # One for each image, or one for all; for translation, (right, down) in pixels
+        change: Values,
     ) -> Array:
-        "The images as the capsules would draw them after the change: floats from 0 to 1, or counts, laid out as given."
+        """Draw the images as they would be after a change.
+
+        Args:
+            images: Images of the model's size, in any form that `fit` takes.
+            change: In the pose's units: (columns,) for all the images, or (n, columns). For
+                translation, pixels right and down.
+
+        Returns:
+            The pictures, laid out as given: floats from 0 to 1, or counts if it was trained on
+            counts.
+        """
         presence, pose = self.read(images)
         return laid_out(self.draw(presence, self._move(pose, change)), images, self.scale_)
 
     def estimate(self, before: ImageSource, after: ImageSource) -> Array:
-        "The change from each image to its partner: the capsules' own changes of pose, weighted by presence."
+        """Measure the change from each image to its partner, by the capsules' vote.
+
+        Args:
+            before: Images of the model's size, in any form that `fit` takes.
+            after: A partner for each.
+
+        Returns:
+            In the pose's units: (n, columns), or (n, 3, 3) if affine.
+        """
         first, second = self.read_pairs(before, after)
         return like(estimate_change(self.family, first, second), before)
 
@@ -145,10 +231,20 @@ class TransformingAutoencoder(TransformerMixin, Inspectable, PairLearner):
         self,
         before: ImageSource,
         after: ImageSource,
-        other: ImageSource,  # One image for each pair, or any number for a single pair
-        pooled: bool = True,  # False moves each capsule by its own change of pose, as the paper proposes
+        other: ImageSource,
+        pooled: bool = True,
     ) -> Array:
-        "`other`, changed as `before` was to give `after`."
+        """Change `other` as `before` was changed to give `after`.
+
+        Args:
+            before: Images of the model's size, in any form that `fit` takes.
+            after: A partner for each.
+            other: One image for each pair, or any number for a single pair.
+            pooled: False moves each capsule by its own change of pose, as the paper proposes.
+
+        Returns:
+            The pictures, as `generate` gives them.
+        """
         first, second = self.read_pairs(before, after)
         presence, pose = self.read(other)
         check_analogy(len(first.pose), len(pose))

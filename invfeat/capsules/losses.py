@@ -42,7 +42,6 @@ def presence_error(before: Tensor, after: Tensor) -> Tensor:
     return within / (between + 1e-3)
 
 # %% ../../nbs/capsules/30_losses.ipynb #9162e2e2
-# Chosen on held-out MNIST training images.
 POSE_WEIGHT = 0.004
 CHANGE_WEIGHT = 0.04
 PRESENCE_WEIGHT = 0.001

@@ -51,17 +51,30 @@ class Capsules(NamedTuple):
 
 # %% ../../nbs/capsules/10_network.ipynb #3062b4db
 class CapsuleNetwork(nn.Module, Storable):
-    "Eq. 1 to 6 for all capsules at once. Called on images, it gives presences and poses."
+    """Eq. 1 to 6 for all capsules at once. Called on images, it gives presences and poses.
+
+    It takes (n, pixels) from 0 to 1, and gives (n, capsules) and (n, capsules, pose).
+    `TransformingAutoencoder.fit` makes one, as `module_`.
+
+    Args:
+        weights: Those of the four layers, in the order of `Layers`.
+        biases: Likewise. An output bias for each capsule gives eq. 6 as written.
+        pose_unit: (pose,): the layers see poses in these units, so that degrees and logarithms
+            learn alike.
+        activation: "sigmoid", "tanh", "softsign" or "relu".
+        sharpness: A gain on the generation units' input, so that they learn to tell near poses
+            apart.
+    """
 
     pose_unit: Tensor
 
     def __init__(
         self,
-        weights: list[Tensor],  # In the order of `Layers`
-        biases: list[Tensor],  # An output bias for each capsule gives eq. 6 as written
-        pose_unit: Tensor,  # (pose,): the layers see poses in these units, so that degrees and logarithms learn alike
+        weights: list[Tensor],
+        biases: list[Tensor],
+        pose_unit: Tensor,
         activation: str,
-        sharpness: float = 1.0,  # A gain on the generation units' input, so that they learn to tell near poses apart
+        sharpness: float = 1.0,
     ) -> None:
         super().__init__()
         self.weights = nn.ParameterList(weights)

@@ -74,7 +74,27 @@ class Prediction(NamedTuple):
 
 
 class ImageClassifier(ClassifierMixin, Inspectable, Model):
-    "Images in, labels out."
+    """Images in, labels out: features that are learned without labels, and a linear SVM on them.
+
+    Args:
+        features: A `PatchFeatures`, `StackedFeatures` or `JoinedFeatures`; unfitted ones are fitted
+            on the images. None compares a few kinds on held-out training images, and learns the
+            best.
+        svm: A `LinearSVM` with settings of your own. None chooses C by itself.
+        flips: Also train on mirror images, and let an image and its mirror vote.
+        class_weight: "balanced" counts every class alike, None every image alike, and a dictionary
+            gives each label a weight. Used if `svm` has none.
+        effort: For the features that it chooses: "normal", or "quick" for a first look.
+        random_state: Seeds the features that it chooses, and an SVM of its own.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        classes_: The labels, sorted.
+        features_: The fitted features.
+        svm_: The fitted `LinearSVM`.
+        choice_: If it chose its features: what, and on what evidence. Print it.
+    """
 
     areas_: tuple[int, int] | None = None  # The fewest and most pixels that it learned at; None in format 1
     temperature_: float | None = None  # Turns its scores into probabilities; None in format 1
@@ -82,15 +102,15 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
 
     def __init__(
         self,
-        features: ImageFeatures | None = None,  # None chooses them; unfitted ones are fitted on the images
-        svm: LinearSVM | None = None,  # None chooses C by itself
-        flips: bool = False,  # Also train on mirror images, and let an image and its mirror vote
-        class_weight: ClassWeight = "balanced",  # Or a weight by label, or None; used if `svm` has none
+        features: ImageFeatures | None = None,
+        svm: LinearSVM | None = None,
+        flips: bool = False,
+        class_weight: ClassWeight = "balanced",
         *,
-        effort: str = "normal",  # Of the features that it chooses: normal, or quick for a first look
-        random_state: Seed = 0,  # Seeds the features that it chooses, and an SVM of its own
-        device: Device = None,  # Where those compute; None is the best available
-        verbose: int = 0,  # Show their progress bars
+        effort: str = "normal",
+        random_state: Seed = 0,
+        device: Device = None,
+        verbose: int = 0,
     ) -> None:
         self.features = features
         self.svm = svm
@@ -105,10 +125,21 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         self,
         X: ImageSource,
         y: Values,
-        validation: tuple[ImageSource, Values] | None = None,  # Images and labels on which to choose C
-        unlabelled: ImageSource | None = None,  # More images of the kind, for its own features to learn from
+        validation: tuple[ImageSource, Values] | None = None,
+        unlabelled: ImageSource | None = None,
     ) -> Self:
-        "Learn the labels `y` of the images `X`."
+        """Learn the labels of some images.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video.
+            y: A label for each image, as numbers or text: (n,).
+            validation: Images and labels on which to choose C.
+            unlabelled: More images of the kind, for its own features to learn from.
+
+        Returns:
+            The model itself, fitted.
+        """
         labels = label_column(y)
         classes, places = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
@@ -142,19 +173,47 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         return self
 
     def predict(self, X: ImageSource) -> np.ndarray:
-        "A label for each image. Only a batch of features is held at a time."
+        """Label each image. Only a batch of features is held at a time.
+
+        Args:
+            X: Images in any form that `fit` takes.
+
+        Returns:
+            The labels: (n,).
+        """
         return self.predict_with_confidence(X).labels
 
     def predict_with_confidence(self, X: ImageSource) -> Prediction:
-        "A label for each image, and its probability."
+        """Label each image, and say how sure the label is.
+
+        Args:
+            X: Images in any form that `fit` takes.
+
+        Returns:
+            A named pair: the `labels`, (n,), and their probabilities, `confidences`, (n,).
+        """
         return self.predict_with([self], X)[0]
 
     def decision_function(self, X: ImageSource) -> np.ndarray:
-        "Each class's score for each image; with two classes, the second's alone."
+        """Score each class for each image. The highest score wins.
+
+        Args:
+            X: Images in any form that `fit` takes.
+
+        Returns:
+            (n, classes); with two classes, the second's score alone, (n,).
+        """
         return self._for_each_image(X, lambda x: self.svm_.scores(x).squeeze(1))
 
     def predict_proba(self, X: ImageSource) -> np.ndarray:
-        "Each class's probability for each image, calibrated on training images that were held out."
+        """Give each class's probability, calibrated on training images that were held out.
+
+        Args:
+            X: Images in any form that `fit` takes.
+
+        Returns:
+            (n, classes), in the order of `classes_`. Each row sums to 1.
+        """
         check_is_fitted(self)
         temperature = self.temperature_
         if temperature is None:
@@ -165,7 +224,16 @@ class ImageClassifier(ClassifierMixin, Inspectable, Model):
         return self._for_each_image(X, lambda x: probabilities(self.svm_.scores(x), temperature))
 
     def score(self, X: ImageSource, y: Values, sample_weight: Values | None = None) -> float:
-        "The share of images labelled correctly."
+        """Measure the accuracy.
+
+        Args:
+            X: Images in any form that `fit` takes.
+            y: Their true labels: (n,).
+            sample_weight: A weight for each image. None weighs all alike.
+
+        Returns:
+            The share that are labelled correctly, from 0 to 1.
+        """
         return float(accuracy_score(label_column(y), self.predict(X), sample_weight=sample_weight))
 
     def predict_with(self, classifiers: Sequence["ImageClassifier"], X: ImageSource) -> list[Prediction]:

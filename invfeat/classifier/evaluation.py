@@ -41,15 +41,29 @@ class Mistake(NamedTuple):
 
 @dataclass
 class Evaluation:
-    "How a classifier did on images that it was not trained on."
+    """How a classifier did on images that it was not trained on.
 
-    classifier: ImageClassifier  # With folds, the last one's
+    Attributes:
+        classifier: The fitted classifier; with folds, the last one's.
+        classes: The labels, in the order of `confusion`.
+        confusion: Counts of images: (true, predicted), summed over any folds.
+        n_train: The number of training images.
+        n_test: The number of test images.
+        n_val: The number of validation images, which chose C.
+        mistakes: The classifier's 12 most confident.
+        accuracy: In percent.
+        interval: The accuracy's 95% interval.
+        recalls: In percent, for each class.
+        balanced_accuracy: The mean of the recalls.
+    """
+
+    classifier: ImageClassifier
     classes: list[object]
-    confusion: np.ndarray  # (true, predicted), summed over any folds
+    confusion: np.ndarray
     n_train: int
     n_test: int
-    n_val: int = 0  # The validation images that chose C
-    mistakes: list[Mistake] = field(default_factory=list, repr=False)  # The 12 most confident of `classifier`
+    n_val: int = 0
+    mistakes: list[Mistake] = field(default_factory=list, repr=False)
 
     @property
     def accuracy(self) -> float:
@@ -217,11 +231,23 @@ def _evaluate_held_out(
 def evaluate(
     classifier: ImageClassifier,
     data: Dataset,
-    holdout: float = 0.2,  # The share of each class to test on, if `data` has no test part
-    seed: int = 0,  # Which images those are
-    unlabelled: ImageSource | None = None,  # For features that the classifier chooses to learn from too
+    holdout: float = 0.2,
+    seed: int = 0,
+    unlabelled: ImageSource | None = None,
 ) -> Evaluation:
-    "Fit `classifier` on the training part of `data`, and test it on the rest."
+    """Fit `classifier` on the training part of `data`, and test it on the rest.
+
+    Args:
+        classifier: An `ImageClassifier`.
+        data: Labelled images, from `invfeat.load_dataset`.
+        holdout: The share of each class to test on, if `data` has no test part.
+        seed: Seeds which images those are.
+        unlabelled: More images of the kind, for features that the classifier chooses to learn from
+            too.
+
+    Returns:
+        An `Evaluation`.
+    """
     parts = _labelled_parts(data)
     if len(parts) == 1:
         return _evaluate_held_out(classifier, parts["training"], holdout, seed, unlabelled)

@@ -96,19 +96,37 @@ def check_known(labels: np.ndarray, classes: np.ndarray, part: str) -> None:
 
 # %% ../../nbs/classifier/30_svm.ipynb #1f72a68e
 class LinearSVM(ClassifierMixin, Model):
-    "A one-against-the-rest linear SVM with the squared hinge loss, on standardised features."
+    """A one-against-the-rest linear SVM with the squared hinge loss, on standardised features.
+
+    Args:
+        C: The weight of the mean loss, against that of the weights' size: scikit-learn's C times
+            the number of rows. None chooses it on held-out training rows.
+        tol: The objective ends within this fraction of its minimum.
+        max_iter: The most iterations for one value of C.
+        copy: False lets `fit` overwrite float32 features, and halves the memory.
+        random_state: Seeds which rows are held out.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+        class_weight: "balanced", or a weight by label; None weighs all alike.
+
+    Attributes:
+        coef_: In the features' own units: (classes, features), or one row for two classes.
+        intercept_: One for each row of `coef_`.
+        classes_: The labels, sorted.
+        C_: The C that was used.
+    """
 
     def __init__(
         self,
-        C: float | None = None,  # Weight of the mean loss; None chooses it on held-out training rows
+        C: float | None = None,
         *,
-        tol: float = 1e-4,  # The objective ends within this fraction of its minimum
-        max_iter: int = 5000,  # The most iterations for one value of C
-        copy: bool = True,  # False lets `fit` overwrite float32 features, and halves the memory
-        random_state: Seed = 0,  # Which rows are held out
-        device: Device = None,  # None is the best available
-        verbose: int = 0,  # Show a progress bar
-        class_weight: ClassWeight = None,  # "balanced", or a weight by label; None weighs all alike
+        tol: float = 1e-4,
+        max_iter: int = 5000,
+        copy: bool = True,
+        random_state: Seed = 0,
+        device: Device = None,
+        verbose: int = 0,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.C = C
         self.tol = tol
@@ -123,11 +141,22 @@ class LinearSVM(ClassifierMixin, Model):
         self,
         X: Values,
         y: Values,
-        groups: Values | None = None,  # Rows of one group, such as copies of an image, are held out together
-        validation: tuple[Values, Values] | None = None,  # Rows and labels that choose C, and are not learned
-        sample_weight: Values | None = None,  # A row of weight 2 counts as two rows
+        groups: Values | None = None,
+        validation: tuple[Values, Values] | None = None,
+        sample_weight: Values | None = None,
     ) -> Self:
-        "Learn `coef_` and `intercept_`, in the features' own units. `C_` is the C used."
+        """Learn the labels of some rows.
+
+        Args:
+            X: Features: (n, features).
+            y: A label for each row: (n,).
+            groups: Rows of one group, such as copies of an image, are held out together.
+            validation: Rows and labels that choose C, and are not learned.
+            sample_weight: A row of weight 2 counts as two rows.
+
+        Returns:
+            The model itself, fitted.
+        """
         self._fit(X, y, groups, validation, sample_weight, hold_out=False)
         return self
 
@@ -140,18 +169,41 @@ class LinearSVM(ClassifierMixin, Model):
         return trial.held
 
     def decision_function(self, X: Values) -> Array:
-        "Each class's score for each row; with two classes, the second's alone."
+        """Score each class for each row. The highest score wins.
+
+        Args:
+            X: Features: (n, features).
+
+        Returns:
+            (n, classes); with two classes, the second's score alone, (n,).
+        """
         return like(self.scores(X).squeeze(1), X)
 
     def predict(self, X: Values) -> Array:
-        "The best class for each row."
+        """Label each row.
+
+        Args:
+            X: Features: (n, features).
+
+        Returns:
+            The labels: (n,).
+        """
         indices = as_numpy(best_class(self.scores(X)))
         best: np.ndarray = self.classes_[indices]
         is_numeric = best.dtype.kind in "biuf"
         return like(as_tensor(best), X) if is_numeric else best
 
     def score(self, X: Values, y: Values, sample_weight: Values | None = None) -> float:
-        "The share of rows classified correctly."
+        """Measure the accuracy.
+
+        Args:
+            X: Features: (n, features).
+            y: Their true labels: (n,).
+            sample_weight: A weight for each row. None weighs all alike.
+
+        Returns:
+            The share that are labelled correctly, from 0 to 1.
+        """
         return float(accuracy_score(plain_labels(y), as_numpy(self.predict(X)), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:

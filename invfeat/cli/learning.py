@@ -61,20 +61,21 @@ def _fit_and_save(
 
 # %% ../../nbs/cli/20_learning.ipynb #43195f90
 def _warn_of_unused(method: str, **options: object) -> None:
-    control = ["epochs", "sigma", "learning_rate"]
+    control = ["epochs", "sigma", "learning_rate", "filtered"]
     unused = {
-        "regular": ["sigma"],
+        "regular": ["sigma", "filtered"],
+        "blur": ["filtered"],
         "trace": ["sigma"],
         "kmeans": control,
         "random": control,
         "spherical": control,
     }
     for name in unused.get(method, []):
-        if options[name]:
+        if options.get(name):
             warnings.warn(f"--method {method} has no use for --{name.replace('_', '-')}", stacklevel=2)
 
 
-def _dictionary(method: str, units: int, **options: float | None) -> "BaseEstimator":
+def _dictionary(method: str, units: int, **options: float | str | None) -> "BaseEstimator":
     from sklearn.cluster import MiniBatchKMeans
 
     from invfeat.features.dictionaries import RandomPatches
@@ -103,7 +104,7 @@ def train(
     data: str,  # Images or video to learn from; labels are not used
     out: Required,  # The model file to write
     method: str
-    | None = None,  # regular (the default), topo1d/2d/3d, blur; on video, temporal, trace; spherical, kmeans, random
+    | None = None,  # regular, topo1d, topo2d, topo3d, blur, temporal, trace, spherical, kmeans, random
     hidden: int | None = None,  # Number of filters (default: 1600, or 1331 for topo3d)
     epochs: int | None = None,  # Passes over the patches (default: 50)
     patches: int | None = None,  # Patches to train on
@@ -123,6 +124,8 @@ def train(
     layers: int = 1,  # How many to stack
     keep_brightness: bool = False,  # Do not normalise the patches' brightness and contrast
     symmetry: str | None = None,  # Be invariant to a mirror, or to turns (mirrors and quarter turns)
+    filtered: str | None = None,  # positive (as in the paper), chain or both (default: the method's best)
+    blur_when: str | None = None,  # before whitening (the default), after it (as in the paper) or always
 ) -> Outcome:
     "Learn features from unlabelled images or video."
     from invfeat.cli.inputs import load_data
@@ -137,7 +140,7 @@ def train(
     check_count("layers", layers, most=5)
     method = method or ("regular" if layers == 1 else "spherical")
     check_choice("method", method, [*PAPER_SIGMA, "blur", "spherical", "kmeans", "random"])
-    _warn_of_unused(method, epochs=epochs, sigma=sigma, learning_rate=learning_rate)
+    _warn_of_unused(method, epochs=epochs, sigma=sigma, learning_rate=learning_rate, filtered=filtered)
     if hidden is None:
         hidden = 1331 if method == "topo3d" else 1600
     if method == "blur" and blur is None:
@@ -145,9 +148,17 @@ def train(
 
     sizes = [{"topo2d": 121, "topo3d": 125}.get(method, 128)] * (layers - 1) + [hidden]
     first, *upper = [
-        _dictionary(method, units, n_iter=epochs, sigma=sigma, learning_rate=learning_rate) for units in sizes
+        _dictionary(method, units, n_iter=epochs, sigma=sigma, learning_rate=learning_rate, filtered=filtered)
+        for units in sizes
     ]
-    of_patches = given(n_patches=patches, encoder=encoder, blur=blur, patch_size=patch_size, stride=stride)
+    of_patches = given(
+        n_patches=patches,
+        encoder=encoder,
+        blur=blur,
+        blur_when=blur_when,
+        patch_size=patch_size,
+        stride=stride,
+    )
     of_images = given(
         pool=pool, max_side=max_side, grey=grey, contrast=not keep_brightness, symmetry=symmetry
     )

@@ -6,7 +6,6 @@
 __all__ = ['demo', 'reproduce']
 
 # %% ../../nbs/cli/60_rerunning.ipynb #0b51ae74
-from collections.abc import Mapping
 from pathlib import Path
 
 from .common import Outcome
@@ -15,7 +14,7 @@ from .common import Outcome
 def demo(
     out: str = "invfeat-demo",  # The folder for the page
 ) -> Outcome:
-    "Learn features from bundled images, and write a page that shows them."
+    "Classify, audit and measure motion on bundled images, and write a page about it."
     from invfeat.cli.demo_page import run_demo
 
     path, figures = run_demo(Path(out).expanduser())
@@ -26,13 +25,9 @@ def demo(
     return Outcome(text, {"page": str(path), **figures})
 
 # %% ../../nbs/cli/60_rerunning.ipynb #123e5d6c
-def _numbers_in(result: Mapping[str, object]) -> str:
-    return ", ".join(f"{key} {value:g}" for key, value in result.items() if isinstance(value, int | float))
-
-
 def reproduce(
     experiment: str | None = None,  # Leave it out for a list
-    out: str = "results",  # The folder for the results; cells already there are skipped
+    out: str = "invfeat-results",  # The folder for the results; cells already there are skipped
     video: str | None = None,  # Clips to train on, such as Hollywood2 (default: video under INVFEAT_DATA)
     reduced: bool = False,  # Run sizes, sigmas or controls at a scale that suits a CPU
     jobs: int = 1,  # Cells to run side by side; 4 suits a GPU
@@ -43,7 +38,8 @@ def reproduce(
     from invfeat.core.validation import check_choice
     from invfeat.core.workers import locked_by_team
     from invfeat.experiments.catalogue import EXPERIMENTS
-    from invfeat.experiments.runner import Runner
+    from invfeat.experiments.comparison import comparison, recorded_folder
+    from invfeat.experiments.runner import Runner, read_results
 
     if experiment is None:
         about = {name: function.__doc__ for name, function in EXPERIMENTS.items()}
@@ -51,11 +47,12 @@ def reproduce(
     check_choice("the experiment", experiment, EXPERIMENTS)
     folder = Path(out).expanduser()
     check_outputs([Output(folder / f"{experiment}.json", "table")])
+    recorded = recorded_folder()
+    earlier = read_results(recorded, experiment) if recorded else {}
     # Experiments use each other's results, so the lock is on the whole folder.
     with locked_by_team(folder / "experiments"):
-        runner = Runner(experiment, folder, device, jobs, video, reduced, verbose=1)
+        runner = Runner(experiment, folder, device, jobs, video, reduced, verbose=1, recorded=recorded)
         EXPERIMENTS[experiment](runner)
     results = {name: record["result"] for name, record in runner.records.items()}
-    lines = [f"{name}: {_numbers_in(result)}" for name, result in results.items()]
-    lines.append(f"Written to {Path(out, experiment)}.json")
-    return Outcome("\n".join(lines), results)
+    table = comparison(experiment, runner.records, earlier)
+    return Outcome(f"{table}\nWritten to {Path(out, experiment)}.json", results)

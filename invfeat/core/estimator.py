@@ -32,10 +32,16 @@ class Model(Storable, BaseEstimator):
 
     def save(
         self,
-        path: PathLike,  # By convention, a name that ends in `.safetensors`
-        half: bool = False,  # Round float32 weights to float16, for half the size
+        path: PathLike,
+        half: bool = False,
     ) -> None:
-        "Write the fitted model to `path`, atomically."
+        """Write the fitted model to `path`, atomically.
+
+        Args:
+            path: The file, which `invfeat.load` reads. By convention its name ends in
+                `.safetensors`.
+            half: Round float32 weights to float16, for half the size.
+        """
         check_is_fitted(self)
         write_model(path, self, half)
 

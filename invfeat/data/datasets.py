@@ -26,10 +26,19 @@ def _read_folder(folder: Path, need_motion: bool) -> Dataset:
 
 # %% ../../nbs/data/38_datasets.ipynb #7ee645c2
 def load_dataset(
-    source: PathLike,  # A data set's name, a folder, an image, a video, or an .npy or .npz file
-    need_motion: bool = False,  # Of a folder with both pictures and videos, take the videos
+    source: PathLike,
+    need_motion: bool = False,
 ) -> Dataset:
-    "The images that `source` stands for, with any labels and splits."
+    """Find the images that a name or a path stands for, with any labels and splits.
+
+    Args:
+        source: A data set's name, such as "cifar10" or "mnist"; a folder, whose subfolders are
+            classes or parts; an image; a video; or an .npy or .npz file.
+        need_motion: Of a folder with both pictures and videos, take the videos.
+
+    Returns:
+        A `Dataset`.
+    """
     path = Path(source).expanduser()
     if path.is_dir():
         data = _read_folder(path, need_motion)

@@ -70,8 +70,16 @@ def open_pictures(
 # %% ../../nbs/data/10_image_files.ipynb #e8d7f400
 def read_image(
     path: PathLike,
-    at_least: int | None = None,  # Let a JPEG decode at a fraction of its size, down to sides this long
+    at_least: int | None = None,
 ) -> Pixels:
-    "The picture in a file: uint8, (height, width, 3), upright."
+    """Read the picture in a file, upright and in colour.
+
+    Args:
+        path: An image file.
+        at_least: Let a JPEG decode at a fraction of its size, down to sides of this many pixels.
+
+    Returns:
+        uint8: (height, width, 3).
+    """
     with open_pictures(path, at_least, full_depth=False) as pictures:
         return for_viewing(pictures[0])

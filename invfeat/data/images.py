@@ -85,8 +85,15 @@ def _from_array(array: Array, channels: int | None) -> Images:
 
 # %% ../../nbs/data/50_images.ipynb #b9de401f
 def image_names(
-    images: ImageSource,  # As given to `transform` or `predict`
+    images: ImageSource,
 ) -> list[str]:
-    "The name of each row: a file, `file#3` for a page or a frame, or else a position."
+    """Say which image each row of a result belongs to.
+
+    Args:
+        images: As given to `transform` or `predict`.
+
+    Returns:
+        A name for each row: a file, `file#3` for a page or a frame, or else a position.
+    """
     collection = as_images(images)
     return [collection.name(index) for index in range(len(collection))]

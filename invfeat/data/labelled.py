@@ -94,17 +94,29 @@ PART_NAMES = {
 
 @dataclass(frozen=True)
 class Dataset:
-    "Images, as an array or a list of files, with whatever labels and splits came with them."
+    """Images, as an array or a list of files, with whatever labels and splits came with them.
+
+    Attributes:
+        x_train: The training images, or all of them if there are no parts.
+        y_train: Their labels, (n,), or None.
+        x_test: The test images, or None.
+        y_test: Their labels, or None.
+        folds: (folds, size): subsets of the training part, to train on in turn.
+        x_val: The validation images, or None.
+        y_val: Their labels, or None.
+        x_other: Images of no part, such as those in `unlabelled/`.
+        label_problem: Why the labels cannot be used. The images still can.
+    """
 
     x_train: ImageArray
     y_train: np.ndarray | None = None
     x_test: ImageArray | None = None
     y_test: np.ndarray | None = None
-    folds: np.ndarray | None = None  # (folds, size): subsets of the training part, to train on in turn
+    folds: np.ndarray | None = None
     x_val: ImageArray | None = None
     y_val: np.ndarray | None = None
-    x_other: ImageArray | None = None  # Images of no part, such as those in `unlabelled/`
-    label_problem: str | None = None  # Why the labels cannot be used. The images still can
+    x_other: ImageArray | None = None
+    label_problem: str | None = None
 
     def every_image(self) -> ImageArray:
         "The training images, then the validation images, the test images and any others."

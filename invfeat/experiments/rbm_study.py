@@ -21,6 +21,7 @@ from ..classifier.svm import LinearSVM
 from ..core.devices import pick_device
 from .data import clips_of, label_of, load_split, motion_in
 from .runner import Cell, Record, Runner
+from ..features.base import ImageFeatures
 from ..features.dictionaries import RandomPatches
 from ..features.estimator import PatchFeatures
 from ..rbm.estimator import RBM
@@ -71,6 +72,7 @@ def trained(
     train_on: str = "cifar10",  # A data set; or, with `clips`, a description of them
     split: str = "test",  # test or validation
     clips: tuple[Path, ...] = (),
+    machine: type[RBM] = RBM,
     **settings: Any,  # For the RBM and for PatchFeatures
 ) -> PatchFeatures:
     "Fitted features."
@@ -81,7 +83,7 @@ def trained(
     for_features = {name: value for name, value in settings.items() if name not in rbm_parameters}
     units = settings["n_components"]
     dictionaries = {
-        "rbm": RBM(**for_rbm),
+        "rbm": machine(**for_rbm),
         "random": RandomPatches(units),
         "kmeans": KMeans(units, init="random", n_init=1, max_iter=30),
     }
@@ -91,7 +93,7 @@ def trained(
 
 # %% ../../nbs/experiments/30_rbm_study.ipynb #f52ce1e5
 def accuracy_of(
-    features: PatchFeatures,
+    features: ImageFeatures,
     name: str,  # A data set
     split: str,
     flips: bool = False,
@@ -103,9 +105,8 @@ def accuracy_of(
     if labelled and data.y_train is not None:
         data = replace(data, x_train=data.x_train[:labelled], y_train=data.y_train[:labelled])
     svm = LinearSVM(C, device=features.device)
-    classifier = ImageClassifier(
-        features, svm, flips, class_weight=None
-    )  # the paper weighs every image alike
+    # The paper weighs every image alike.
+    classifier = ImageClassifier(features, svm, flips, class_weight=None)
     outcome = evaluate(classifier, data)
     return {name: round(outcome.accuracy, 2), f"{name} C": round(outcome.classifier.svm_.C_, 2)}
 

@@ -80,16 +80,19 @@ class Runner:
     video: str | None = None  # The clips, for experiments that train on video
     reduced: bool = False  # Use the smaller scale, in experiments that have one
     verbose: int = 0
+    recorded: Path | None = None  # Results that may stand in for the experiments that this one builds on
+    is_sibling: bool = False
 
     def __post_init__(self) -> None:
         check_count("jobs", self.jobs)
         check_writable(self.out / f"{self.experiment}.json")
         self.records: dict[str, Record] = {}
         self._gathered = read_results(self.out, self.experiment)
+        self._lent = read_results(self.recorded, self.experiment) if self.recorded and self.is_sibling else {}
 
     def sibling(self, experiment: str) -> Self:
         "The runner for another experiment, whose results this one needs."
-        return replace(self, experiment=experiment)
+        return replace(self, experiment=experiment, is_sibling=True)
 
     def run(self, cells: Sequence[Cell]) -> list[Record]:
         "Each cell's result, computing those that are missing or were made with other settings."
@@ -98,7 +101,8 @@ class Runner:
         wait_for_all()
         for cell in cells:
             self.records[cell.name] = self._finished_record(cell)
-        everything = self._gathered | self.records
+        own = {name: record for name, record in self.records.items() if record is not self._lent.get(name)}
+        everything = self._gathered | own
         if is_leader() and everything != self._gathered:
             write_results(self.out, self.experiment, everything)
         return [self.records[cell.name]["result"] for cell in cells]
@@ -107,8 +111,9 @@ class Runner:
         return self.out / self.experiment / f"{cell.name}.json"
 
     def _finished_record(self, cell: Cell) -> Record:
-        "From the cell's own file or the gathered one; empty if the cell has yet to run."
-        for record in _read_json(self._path(cell)), self._gathered.get(cell.name, {}):
+        "From the cell's own file, the gathered one or the recorded one; empty if the cell has yet to run."
+        own = _read_json(self._path(cell))
+        for record in own, self._gathered.get(cell.name, {}), self._lent.get(cell.name, {}):
             if cell.matches(record):
                 return record
         return {}

@@ -51,7 +51,17 @@ class ImageFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectab
         return self.new_encoder()
 
     def transform(self, X: ImageSource) -> Array:
-        "One row of features for each image: region by region, and within a region filter by filter."
+        """Describe each image by a row of features.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video.
+
+        Returns:
+            float32, (n, features): a tensor for a tensor, else NumPy. One layer's row runs region
+            by region, and has pool² x units values, twice that for each soft threshold. A stack's
+            has each layer's in turn.
+        """
         place = X.device if isinstance(X, Tensor) else CPU
         return like(self.extract(X, place), X)
 

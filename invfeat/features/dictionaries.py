@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Dictionary', 'RandomPatches', 'Filters', 'read_filters', 'planned_units', 'grid_of', 'check_topographic',
-           'grid_neighbours', 'choose_seed', 'pass_down', 'needs_motion', 'check_dictionary', 'fit_dictionary']
+           'grid_neighbours', 'choose_seed', 'pass_down', 'needs_motion', 'check_dictionary', 'fit_dictionary',
+           'suit_blur']
 
 # %% ../../nbs/features/20_dictionaries.ipynb #44d01e8e
 from pathlib import Path
@@ -36,14 +37,32 @@ class Dictionary(Protocol):
 
 # %% ../../nbs/features/20_dictionaries.ipynb #99e0c102
 class RandomPatches(Model):
-    "A dictionary whose filters are training rows picked at random, scaled to unit length."
+    """A dictionary whose filters are training rows picked at random, scaled to unit length.
+
+    It learns nothing, so it is the control that a learned dictionary must beat.
+
+    Args:
+        n_components: The number of filters.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+
+    Attributes:
+        components_: The filters: (n_components, inputs).
+    """
 
     def __init__(self, n_components: int = 256, random_state: Seed = None) -> None:
         self.n_components = n_components
         self.random_state = random_state
 
     def fit(self, X: Array, y: object = None) -> Self:
-        "Pick the rows."
+        """Pick the rows.
+
+        Args:
+            X: At least `n_components` rows: (n, inputs).
+            y: Ignored.
+
+        Returns:
+            The model itself, fitted.
+        """
         check_count("n_components", self.n_components, most=len(X))
         random = np.random.default_rng(draw_seed(self.random_state))
         chosen = random.choice(len(X), self.n_components, replace=False)
@@ -146,3 +165,13 @@ def fit_dictionary(
     else:
         dictionary.fit(as_numpy(whitened))
     read_filters(dictionary)  # only now does it show whether the estimator is a dictionary
+
+# %% ../../nbs/features/20_dictionaries.ipynb #621433f2
+def suit_blur(dictionary: Dictionary) -> None:
+    "Give a regular RBM that pull, unless it has been given another."
+    if (
+        isinstance(dictionary, RBM)
+        and dictionary.method == "regular"
+        and dictionary.sparsity_strength is None
+    ):
+        dictionary.sparsity_strength = 0.1

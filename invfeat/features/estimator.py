@@ -37,6 +37,7 @@ from invfeat.features.dictionaries import (
     pass_down,
     planned_units,
     read_filters,
+    suit_blur,
 )
 from .encoders import EncoderSettings, PatchEncoder, encoder_settings
 from .sampling import PatchSource, Sample, Sampling, sample_patches
@@ -52,7 +53,58 @@ _MANY_FILTERS = 512  # with fewer, rounding the patches costs what the 8-bit pro
 
 
 class PatchFeatures(ImageFeatures):
-    "Features of whole images, from filters learned on their patches."
+    """Features of whole images, from filters learned on their patches.
+
+    It learns filters from small squares of unlabelled images. It then describes an image by each
+    filter's response at every position, averaged over a few regions.
+
+    Args:
+        dictionary: What learns the filters: an `RBM`, `SphericalKMeans`, `RandomPatches`, or a
+            scikit-learn estimator with `components_` or `cluster_centers_`. None is an RBM of 1,600
+            units.
+        patch_size: Side of a patch, in pixels.
+        n_patches: Patches to train on; from video, a fifth as many sequences at most.
+        whitening: The ε of ZCA whitening: the larger, the less the faintest detail is amplified.
+            None is 0.3, or 0.001 with `contrast=False`.
+        noise: Added to a patch's variance before dividing by it, so that a flat patch stays flat;
+            in squared grey levels from 0 to 255. None is 100 for the soft encoder, else 10.
+        blur: Sigma of a Gaussian blur of the training patches (eq. 8), in pixels. 0 is none.
+        blur_when: "before" whitening; "after" it, which is eq. 8 as written; or "always", which is
+            after it and in `transform` too.
+        encoder: What turns a filter's response into a code: "soft" (a threshold on both signs),
+            "sigmoid" (the paper's) or "triangle" (for k-means).
+        threshold: The response that the soft encoder ignores, in standard deviations of a whitened
+            pixel. A list gives a code for each.
+        stride: Pixels between patches when extracting.
+        pool: Regions along each side of the image: 2 gives quadrants, and 1 the whole image.
+        pool_sigma: How soft the regions' edges are: the sigma of a Gaussian window about each
+            region's centre, as a share of the region's side. 0 gives hard edges. None is 0.4 for
+            the soft encoder, else 0.
+        pool_neighbours: Also pool each unit with its neighbours on a topographic RBM's grid, with
+            this sigma in grid steps. 0 does not.
+        power: Each pooled feature is raised to this. None is 1 for the sigmoid, else 0.5.
+        contrast: Normalise each patch's brightness and contrast; False keeps them as evidence.
+        symmetry: "mirror" makes the features the same for an image and its mirror image, and
+            "turns" for its quarter turns too. None does neither.
+        grey: Drop colour. Grey images give a grey model anyway.
+        max_side: The working size, in pixels along the longer side: larger images are reduced to
+            it. None keeps them.
+        per_window: From video, the most positions to take from five frames.
+        random_state: A seed, for the dictionary too if that has none. None takes the dictionary's.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        fused: On a GPU, whether to use the Triton kernels, which multiply in half precision. None
+            does for large jobs.
+        exact: Keep the products in float32, where a CPU would use 8 bits.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        filters_: The filters as pictures: (units, patch_size, patch_size, channels).
+        dictionary_: The fitted dictionary.
+        whitener_: The fitted `Whitener`.
+        grid: The shape of the filters' topographic grid, or None.
+        module_: `transform` as a differentiable torch module, for floats of shape (n, channels,
+            height, width).
+    """
 
     peak_: float | None = None  # The largest normalised value in training; None keeps a model in float32
 
@@ -63,31 +115,31 @@ class PatchFeatures(ImageFeatures):
 
     def __init__(
         self,
-        dictionary: BaseEstimator | None = None,  # What learns the filters; None is an RBM of 1,600 units
+        dictionary: BaseEstimator | None = None,
         *,
-        patch_size: int = 7,  # Side of a patch, in pixels
-        n_patches: int = 50_000,  # Patches to train on; from video, a fifth as many sequences at most
-        whitening: float | None = None,  # The ε of ZCA; None is 0.3, or 0.001 with `contrast=False`
-        noise: float | None = None,  # Added to a patch's variance; None is 100 for the soft encoder, else 10
-        blur: float = 0.0,  # Sigma of the input blur, eq. 8
-        blur_when: str = "after",  # before, after or always
-        encoder: str = "soft",  # soft, sigmoid or triangle
-        threshold: float | Sequence[float] = 0.5,  # The soft encoder's α, or several
-        stride: int = 1,  # Pixels between patches when extracting
-        pool: int = 2,  # Regions along each side: 2 gives quadrants
-        pool_sigma: float | None = None,  # 0 for hard edges; None is 0.4 for the soft encoder, else 0
-        pool_neighbours: float = 0.0,  # Sigma of the pooling over a topographic RBM's grid; 0 for none
-        power: float | None = None,  # Exponent after pooling; None is 1 for the sigmoid, else 0.5
-        contrast: bool = True,  # Normalise each patch's brightness and contrast; False keeps them as evidence
-        symmetry: str | None = None,  # mirror, or turns (mirrors and quarter turns), to be invariant to those
-        grey: bool = False,  # Drop colour. Grey images give a grey model anyway
-        max_side: int | None = 128,  # The working size: larger images are reduced to it. None keeps them
-        per_window: int = 16,  # From video, the most positions to take from five frames
-        random_state: Seed = None,  # Also seeds a dictionary that has none; None takes the dictionary's
-        device: Device = None,  # None is the best available
-        fused: bool | None = None,  # On a GPU, extract with the Triton kernels; None does for large jobs
-        exact: bool = False,  # Keep the products in float32, where a CPU would use 8 bits
-        verbose: int = 0,  # Show progress bars
+        patch_size: int = 7,
+        n_patches: int = 50_000,
+        whitening: float | None = None,
+        noise: float | None = None,
+        blur: float = 0.0,
+        blur_when: str = "before",
+        encoder: str = "soft",
+        threshold: float | Sequence[float] = 0.5,
+        stride: int = 1,
+        pool: int = 2,
+        pool_sigma: float | None = None,
+        pool_neighbours: float = 0.0,
+        power: float | None = None,
+        contrast: bool = True,
+        symmetry: str | None = None,
+        grey: bool = False,
+        max_side: int | None = 128,
+        per_window: int = 16,
+        random_state: Seed = None,
+        device: Device = None,
+        fused: bool | None = None,
+        exact: bool = False,
+        verbose: int = 0,
     ) -> None:
         self.dictionary = dictionary
         self.patch_size = patch_size
@@ -116,11 +168,22 @@ class PatchFeatures(ImageFeatures):
 
     def fit(
         self,
-        X: PatchSource,  # Images in any form, video, a `MotionSample`, or an array (n, frames, height, width, channels)
-        y: object = None,  # Ignored
-        checkpoint: PathLike | None = None,  # A file for the RBM's progress, resumed from if it exists
+        X: PatchSource,
+        y: object = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        "Learn the whitening and the filters."
+        """Learn the whitening and the filters.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video. For an RBM that filters
+                over time: video, or an array (n, frames, height, width, channels).
+            y: Ignored.
+            checkpoint: A file for the RBM's progress, resumed from if it exists.
+
+        Returns:
+            The model itself, fitted.
+        """
         dictionary, seed = self.new_dictionary(checkpoint)
         in_time = needs_motion(dictionary)
         with all_or_nothing(self):
@@ -134,6 +197,8 @@ class PatchFeatures(ImageFeatures):
         dictionary: Dictionary = RBM(1600) if self.dictionary is None else clone(self.dictionary)
         _check_settings(self, dictionary)
         check_dictionary(dictionary, checkpoint)
+        if self.blur and self.blur_when == "before":
+            suit_blur(dictionary)
         seed = choose_seed(self.random_state, dictionary, checkpoint)
         pass_down(dictionary, seed, self.device, self.fused, self.verbose)
         return dictionary, seed

@@ -38,21 +38,40 @@ class JoinedEncoder(Encoder):
 
 
 class JoinedFeatures(ImageFeatures):
-    "The rows of several models, one after another."
+    """The rows of several models, one after another.
+
+    Args:
+        members: `PatchFeatures` or `StackedFeatures`, which must agree in `max_side` and `grey`.
+            Copies of them are fitted.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        members_: The fitted copies.
+    """
 
     def __init__(
         self,
-        members: Sequence[ImageFeatures] = (),  # With one `max_side` and `grey`; copies are fitted
+        members: Sequence[ImageFeatures] = (),
         *,
-        device: Device = None,  # None is the best available
-        verbose: int = 0,  # Show progress bars
+        device: Device = None,
+        verbose: int = 0,
     ) -> None:
         self.members = members
         self.device = device
         self.verbose = verbose
 
     def fit(self, X: ImageSource, y: object = None) -> Self:
-        "Fit each member on the images. They are then in `members_`."
+        """Fit each member on the images.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video.
+            y: Ignored.
+
+        Returns:
+            The model itself, fitted.
+        """
         if not self.members or not all(isinstance(member, ImageFeatures) for member in self.members):
             raise ValueError("members must list at least one PatchFeatures or StackedFeatures")
         for name in "max_side", "grey":

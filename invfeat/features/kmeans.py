@@ -35,14 +35,24 @@ def _largest(values: Tensor) -> Tensor:
 
 
 class SphericalKMeans(Model):
-    "A dictionary of directions, each of which stands for the rows that lie nearest its line."
+    """A dictionary of directions, each of which stands for the rows that lie nearest its line.
+
+    Args:
+        n_components: The number of filters.
+        n_iter: Passes over the rows.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+
+    Attributes:
+        components_: The filters, each of length 1: (n_components, inputs).
+    """
 
     def __init__(
         self,
-        n_components: int = 256,  # Filters
-        n_iter: int = 10,  # Passes over the rows
-        random_state: Seed = None,  # The same seed gives the same filters
-        device: Device = None,  # None is the best available
+        n_components: int = 256,
+        n_iter: int = 10,
+        random_state: Seed = None,
+        device: Device = None,
     ) -> None:
         self.n_components = n_components
         self.n_iter = n_iter
@@ -51,7 +61,15 @@ class SphericalKMeans(Model):
 
     @torch.no_grad()
     def fit(self, X: Values, y: object = None) -> Self:
-        "Learn `components_`, starting from rows picked at random."
+        """Learn `components_`, starting from rows picked at random.
+
+        Args:
+            X: The rows: (n, inputs).
+            y: Ignored.
+
+        Returns:
+            The model itself, fitted.
+        """
         check_count("n_iter", self.n_iter, least=0)
         with all_or_nothing(self):
             rows = as_rows(self, X, reset=True).to(pick_device(self.device), torch.float32)

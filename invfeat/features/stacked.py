@@ -146,24 +146,49 @@ def _sample_for(layers: Sequence[PatchFeatures], source: ImageSource, shrink: in
 
 # %% ../../nbs/features/54_stacked.ipynb #dc6726cc
 class StackedFeatures(ImageFeatures):
-    "Features of whole images, from layers of filters that are each learned on the pooled map below."
+    """Features of whole images, from layers of filters that are each learned on the pooled map below.
+
+    Args:
+        layers: From 1 to 5, the lowest first. Each is a number of k-means filters, a dictionary
+            such as an `RBM`, or a `PatchFeatures` with its own settings.
+        channels: The principal components that a layer hands to the next.
+        shrink: How many times smaller each map is than the one below, along each side.
+        contrast: Normalise the first layer's patches; False keeps brightness as evidence.
+        pool: Regions along each side of the image: 2 gives quadrants, and 1 the whole image.
+        symmetry: "mirror" makes the features the same for an image and its mirror image, and
+            "turns" for its quarter turns too. None does neither.
+        n_patches: Patches to train on, for each layer that is not a `PatchFeatures`.
+        grey: Drop colour. Grey images give a grey model anyway.
+        max_side: The working size, in pixels along the longer side: larger images are reduced to
+            it. None keeps them.
+        exact: Keep the top layer's products in float32, where a CPU would use 8 bits.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        layers_: The fitted `PatchFeatures` of each layer.
+        filters_: The first layer's filters as pictures: (units, size, size, channels).
+        module_: `transform` as a differentiable torch module, for floats of shape (n, channels,
+            height, width).
+    """
 
     def __init__(
         self,
-        layers: Sequence[Layer] = (128, 1600),  # Each a number of filters, a dictionary or a `PatchFeatures`
+        layers: Sequence[Layer] = (128, 1600),
         *,
-        channels: int = 48,  # The principal components that a layer hands to the next
-        shrink: int = 2,  # How many times smaller each map is than the one below, along each side
-        contrast: bool = True,  # Normalise the first layer's patches; False keeps brightness as evidence
-        pool: int = 2,  # Regions along each side: 2 gives quadrants, and 1 the whole image
-        symmetry: str | None = None,  # mirror, or turns (mirrors and quarter turns), to be invariant to those
-        n_patches: int = 50_000,  # Patches to train on, for each layer that is not a `PatchFeatures`
-        grey: bool = False,  # Drop colour. Grey images give a grey model anyway
-        max_side: int | None = 128,  # The working size: larger images are reduced to it. None keeps them
-        exact: bool = False,  # Keep the top layer's products in float32, where a CPU would use 8 bits
-        random_state: Seed = None,  # The same seed gives the same model
-        device: Device = None,  # None is the best available
-        verbose: int = 0,  # Show progress bars
+        channels: int = 48,
+        shrink: int = 2,
+        contrast: bool = True,
+        pool: int = 2,
+        symmetry: str | None = None,
+        n_patches: int = 50_000,
+        grey: bool = False,
+        max_side: int | None = 128,
+        exact: bool = False,
+        random_state: Seed = None,
+        device: Device = None,
+        verbose: int = 0,
     ) -> None:
         self.layers = layers
         self.channels = channels
@@ -182,11 +207,22 @@ class StackedFeatures(ImageFeatures):
     @torch.no_grad()
     def fit(
         self,
-        X: ImageSource,  # Images in any form, video, or an array (n, frames, height, width, channels)
-        y: object = None,  # Ignored
-        checkpoint: PathLike | None = None,  # A folder for the RBMs' progress, resumed from if it exists
+        X: ImageSource,
+        y: object = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        "Learn each layer in turn. They are then in `layers_`."
+        """Learn each layer in turn, without labels.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video. Clips may also be an
+                array (n, frames, height, width, channels).
+            y: Ignored.
+            checkpoint: A folder for the RBMs' progress, resumed from if it exists.
+
+        Returns:
+            The model itself, fitted.
+        """
         layers = _planned_layers(self)
         files = _checkpoint_files(layers, checkpoint)
         seed = _seed(self, layers, files)
@@ -246,12 +282,23 @@ class StackedFeatures(ImageFeatures):
 
     def strongest_patches(
         self,
-        X: ImageSource,  # Up to 500 of these are searched
-        layer: int = -1,  # Its place in `layers_`
-        units: int = 12,  # Show the first so many
-        count: int = 8,  # Examples of each, from different images
+        X: ImageSource,
+        layer: int = -1,
+        units: int = 12,
+        count: int = 8,
     ) -> np.ndarray:
-        "The pieces of the images that excite each unit most: (units, count, side, side, channels), from 0 to 1."
+        """Find the pieces of the images that excite each unit most.
+
+        Args:
+            X: Images in any form that `fit` takes. Up to 500 are searched.
+            layer: The layer's place in `layers_`.
+            units: How many units to show, from the first.
+            count: Examples of each, from different images.
+
+        Returns:
+            Pictures from 0 to 1: (units, count, side, side, channels), where the side is that of
+            the unit's receptive field.
+        """
         encoder = self.new_encoder()
         check_count("layer", layer, least=-len(self.layers_), most=len(self.layers_) - 1)
         check_count("units", units)

@@ -20,7 +20,7 @@ def whiten_patches(
     epsilon: float,  # The ε of ZCA
     noise: float | None,  # Added to each patch's variance; None leaves its contrast alone
     blur: float = 0.0,  # Sigma of eq. 8
-    blur_when: str = "after",
+    blur_when: str = "before",
 ) -> tuple[Whitener, Tensor]:
     "The patches' whitener, and what a dictionary learns from: (..., patch values)."
     if blur_when == "before":

@@ -124,20 +124,42 @@ def _labels_of(labels: ArrayLike | Tensor | None, count: int) -> np.ndarray | No
 
 
 def audit(
-    network: Audited | Mapping[str, Audited],  # A torch module, invfeat model or `Subject`; or some by name
-    images: ImageSource,  # At least 2; a few hundred give useful intervals
-    labels: ArrayLike | Tensor | None = None,  # For a classifier: each image's output number, or class name
-    under: Changes = None,  # Names, functions, or a dictionary of their amounts; None is every built-in change
-    preprocess: Preprocess | None = None,  # The network's own; given floats from 0 to 1
+    network: Audited | Mapping[str, Audited],
+    images: ImageSource,
+    labels: ArrayLike | Tensor | None = None,
+    under: Changes = None,
+    preprocess: Preprocess | None = None,
     *,
-    layers: Sequence[str] | None = None,  # Names as in `named_modules`; None picks some
-    size: Size | None = None,  # What the networks see; None is their own, or else the first image's
-    task: str | None = None,  # classifier, embedding or dense; None finds out
-    max_images: int | None = None,  # Use only this many of the images, evenly spread
-    batch_size: int | None = None,  # None is about 250,000 pixels on a CPU
-    verbose: int = 0,  # Show a progress bar
+    layers: Sequence[str] | None = None,
+    size: Size | None = None,
+    task: str | None = None,
+    max_images: int | None = None,
+    batch_size: int | None = None,
+    verbose: int = 0,
 ) -> Audit:
-    "How a network's answers, and its layers, respond to each kind of change."
+    """Measure how a network's answers, and its layers, respond to each kind of change.
+
+    Args:
+        network: A torch module, an invfeat model or a `Subject`. A dictionary of several, by name,
+            compares them on the same pictures.
+        images: At least 2, in any form that `PatchFeatures.fit` takes. A few hundred give useful
+            intervals.
+        labels: For a classifier: each image's output number, or class name.
+        under: Any of "shift", "subpixel", "rotation", "scale", "mirror", "brightness", "contrast",
+            "hue", "blur", "noise", "jpeg" and "occlusion"; your own functions of a batch; or a
+            dictionary that gives each its amounts. None is all twelve.
+        preprocess: The network's own preparation, such as its normalisation. It is given floats
+            from 0 to 1, (n, channels, height, width).
+        layers: Names as in `named_modules`. None picks some from each depth.
+        size: What the networks see, in pixels. None is their own size, or else the first image's.
+        task: "classifier", "embedding" or "dense". None finds out from the output.
+        max_images: Use only this many of the images, evenly spread.
+        batch_size: Pictures run at once. None is about 250,000 pixels' worth on a CPU.
+        verbose: 1 shows progress on standard error.
+
+    Returns:
+        An `Audit`.
+    """
     start = time.perf_counter()
     if max_images is not None:
         check_count("max_images", max_images, least=2)

@@ -38,11 +38,33 @@ class _Figure:
 
 @dataclass(repr=False)
 class Audit(Reportable):
-    "What `invfeat.audit` found."
+    """What `invfeat.audit` found.
+
+    Print it for its tables. It also has `plot()`, `plot_layers()`, `to_dict()`, `to_html(path)` and
+    `under_threshold(least)`. Of several networks, `report[name]` is one's audit.
+
+    Attributes:
+        networks: The findings for each network.
+        shown: What the networks were shown.
+        seconds: The "total", and the part spent in the "network".
+        stability: By change: 1 if the answer never moves, and 0 if it moves as far as to another
+            image's.
+        consistency: By change, for a classifier: the share of predictions that stay.
+        accuracy: By change, given labels: the share that are right.
+        drift: By change, for an embedding: how far it moves, as a share of the distance between
+            images.
+        retrieval: By change, for an embedding: the share of changed images that still find their
+            original.
+        iou: By change, for a segmentation: the masks' intersection over union.
+        intervals: By figure and then by change: the 95% interval.
+        layer_drift: By change and then by layer: the layer's own drift.
+        fragile: The images whose answers moved most, the worst first.
+        differences: By network, figure and change: that network minus the first.
+    """
 
     networks: dict[str, Findings]
     shown: Shown
-    seconds: dict[str, float]  # The `total`, and the part spent in the `network`
+    seconds: dict[str, float]
 
     stability = _Figure()
     consistency = _Figure()

@@ -27,11 +27,19 @@ from ..plots.report import Table
 # %% ../../nbs/metrics/50_equivariant.ipynb #32a06eae
 @dataclass(repr=False)
 class Equivariance:
-    "What `invfeat.equivariance` found."
+    """What `invfeat.equivariance` found.
+
+    Attributes:
+        under: The change's name.
+        scores: By layer: 1 if it follows the change, 0 if it stays put, and less if it does
+            something else.
+        units: By layer: the same for each channel or capsule, or NaN if the change would not alter
+            it.
+    """
 
     under: str
-    scores: dict[str, float]  # For each layer
-    units: dict[str, np.ndarray]  # For each channel or capsule; NaN if the change would not alter it
+    scores: dict[str, float]
+    units: dict[str, np.ndarray]
 
     def table(self) -> Table:
         "A row for each layer."
@@ -165,20 +173,39 @@ def _result(under: str, sums: dict[str, np.ndarray]) -> Equivariance:
 def _whole_output(layer: str, output: Tensor) -> Tensor:
     return output.to(torch.float32, copy=True)
 
-# %% ../../nbs/metrics/50_equivariant.ipynb #4d07c4c6
+# %% ../../nbs/metrics/50_equivariant.ipynb #4059941f
 def equivariance(
-    model: Measurable,  # A torch module with feature maps, or a model with poses, such as capsules
+    model: Measurable,
     images: ImageSource,
-    under: str | Sequence[str] | None = None,  # translation, rotation, scale or affine; several act at once
-    layers: Sequence[str] | None = None,  # As for `invariance`; a model with poses has the one layer `pose`
+    under: str | Sequence[str] | None = None,
+    layers: Sequence[str] | None = None,
     *,
-    preprocess: Preprocess | None = None,  # As for `invariance`; for poses, it must not crop or resize
+    preprocess: Preprocess | None = None,
     size: int | tuple[int, int] | None = None,
-    limit: float | Sequence[float] | None = None,  # The largest change; one for each name
+    limit: float | Sequence[float] | None = None,
     border: str | None = None,
     batch_size: int | None = None,
 ) -> Equivariance:
-    "How closely capsule poses or feature maps follow a change: 1 for exactly, 0 for not at all."
+    """How closely capsule poses or feature maps follow a change: 1 for exactly, 0 for not at all.
+
+    Args:
+        model: A torch module with feature maps, or a model with poses, such as capsules.
+        images: An array or tensor, (n, height, width) or with channels first or last; a list of
+            pictures or paths; or the path of a file, folder or video.
+        under: "translation", "rotation", "scale" or "affine"; several act at once. None is a shift,
+            or the change that the model's poses describe.
+        layers: As for `invariance`. A model with poses has the one layer, `pose`.
+        preprocess: The network's own preparation, such as its normalisation. It is given floats
+            from 0 to 1, (n, channels, height, width). For poses, it must not crop or resize.
+        size: What the model sees, in pixels. None is the first image's size.
+        limit: The largest change, in pixels, in degrees or as a factor: one for each name. None is
+            the usual one.
+        border: As for `invariance`.
+        batch_size: Pictures run at once. None is about 250,000 pixels' worth on a CPU.
+
+    Returns:
+        An `Equivariance`. Its `scores` has a number for each layer.
+    """
     poses = model.named_layers().poses if isinstance(model, Inspectable) else None
     family = _change_to_follow(poses, under, limit)
     asked = [layers] if isinstance(layers, str) else list(layers or ())

@@ -69,26 +69,54 @@ def _run_test(
         return score_units(probe.read, stimuli, batch, favourites=1, background=chance, verbose=verbose)
     return score_groups(probe.read, stimuli, batch, background=chance, by_unit=top < 1, verbose=verbose)
 
-# %% ../../nbs/metrics/40_measure.ipynb #ee16cbd9
+# %% ../../nbs/metrics/40_measure.ipynb #fd52fdfc
 def invariance(
-    model: Measurable,  # A torch module that takes (n, channels, height, width), or an invfeat model
-    images: ImageSource | None = None,  # See the table above
-    under: Under = None,  # A name or a function; several are summed
-    layers: Sequence[str] | None = None,  # Names as in `named_modules`; None picks some
+    model: Measurable,
+    images: ImageSource | None = None,
+    under: Under = None,
+    layers: Sequence[str] | None = None,
     *,
-    preprocess: Preprocess | None = None,  # The network's own; given floats from 0 to 1
-    size: int | tuple[int, int] | None = None,  # What the model sees; None is the first image's size
-    limit: PerChange = None,  # The largest change, in pixels as shown; for several, a list or a dictionary
-    amounts: PerChange = None,  # The sizes to try instead, likewise; a function gets `(images, amount)`
-    border: str | None = None,  # crop, or what lies outside: zeros, border or reflection; None picks
-    background: ImageSource | None = None,  # Images or "gratings" of which a unit must beat 99% to fire
-    max_images: int | None = None,  # Use only this many of the images, evenly spread
-    top: float
-    | None = None,  # The share of a layer's units that make its score; None is all, or 0.1 on lines
-    batch_size: int | None = None,  # None is about 250,000 pixels on a CPU
-    verbose: int = 0,  # Show progress bars
+    preprocess: Preprocess | None = None,
+    size: int | tuple[int, int] | None = None,
+    limit: PerChange = None,
+    amounts: PerChange = None,
+    border: str | None = None,
+    background: ImageSource | None = None,
+    max_images: int | None = None,
+    top: float | None = None,
+    batch_size: int | None = None,
+    verbose: int = 0,
 ) -> Invariance:
-    "How invariant each layer's units are: 1 for chance, 100 for perfectly, for each change."
+    """Score how invariant each layer's units are: 1 for chance and 100 for perfectly, for each change.
+
+    Args:
+        model: A torch module that takes (n, channels, height, width), or an invfeat model.
+        images: At least 200 images, in any form that `PatchFeatures.fit` takes; or "gratings"; or
+            video, or sequences as a 5D array. "lines" or None is the RBM paper's protocol, on line
+            segments.
+        under: "translation", "rotation", "scale", "brightness", "contrast" or "blur"; "phase" for
+            gratings and "time" for video; or your own function of a batch. The scores of several
+            are summed. None is translation for images, and suits any other stimuli.
+        layers: Names as in `named_modules`. None picks some from each depth.
+        preprocess: The network's own preparation, such as its normalisation. It is given floats
+            from 0 to 1, (n, channels, height, width).
+        size: What the model sees, in pixels: a side, or a height and a width. None is the first
+            image's size.
+        limit: The largest change: pixels for a shift or a blur, degrees for a turn, else a factor.
+            For several changes, a list or a dictionary. None is 4 pixels and 45 degrees.
+        amounts: The sizes to try instead of a range up to `limit`. A function is then called with
+            `(images, amount)`.
+        border: "crop", or what lies outside the picture: "zeros", "border" or "reflection". None
+            picks one that shows no false edge.
+        background: Images or "gratings" of which a unit must beat 99% to fire.
+        max_images: Use only this many of the images, evenly spread.
+        top: The share of a layer's units that make its score; None is all, or 0.1 on lines.
+        batch_size: Pictures run at once. None is about 250,000 pixels' worth on a CPU.
+        verbose: 1 shows progress on standard error.
+
+    Returns:
+        An `Invariance`. Its `scores` has a number for each layer.
+    """
     _check_settings(size, max_images, top)
     source = resolve_stimuli(images, under)
     kind = stimulus_kind(source, under)

@@ -107,10 +107,23 @@ def _median_responses(layers: dict[str, UnitScores]) -> dict[str, Sequence[np.nd
 # %% ../../nbs/metrics/35_result.ipynb #fb4f9bfb
 @dataclass(repr=False)
 class Invariance(Reportable):
-    "What `invfeat.invariance` found."
+    """What `invfeat.invariance` found.
 
-    tests: dict[str, dict[str, UnitScores]]  # For each change, for each layer
-    top: float = 0.1  # The share of a layer's units that make its score
+    Print it for a table. It also has `plot()`, `to_dict()` and `to_html(path)`.
+
+    Attributes:
+        tests: Every unit's figures, by change and then by layer.
+        top: The share of a layer's units that make its score.
+        scores: By layer: 1 for chance and 100 for perfect, summed over the changes.
+        intervals: By layer: the score's 95% interval.
+        S: By layer: each unit's score, eq. 11, or NaN for one that never fires.
+        L: By layer: each unit's firing rate on its changed favourites, eq. 10.
+        G: By layer: each unit's firing rate on any stimulus.
+        unscored: By layer: how many units never fire.
+    """
+
+    tests: dict[str, dict[str, UnitScores]]
+    top: float = 0.1
 
     @property
     def _layers(self) -> dict[str, list[UnitScores]]:

@@ -24,13 +24,22 @@ TASKS = ("classifier", "embedding", "dense")
 
 @dataclass(frozen=True)
 class Subject:
-    "A network with its own preparation."
+    """A network with its own preparation, for `audit`.
+
+    Args:
+        network: A torch module or an invfeat model.
+        preprocess: The network's own preparation, such as its normalisation. It is given floats
+            from 0 to 1, (n, channels, height, width).
+        size: The pictures that it takes, in pixels: a side, or a height and a width.
+        task: "classifier", "embedding" or "dense". None finds out from the output.
+        classes: What each of its outputs stands for, so that labels may be names.
+    """
 
     network: Measurable
-    preprocess: Preprocess | None = None  # Given (n, channels, height, width) floats from 0 to 1
-    size: int | tuple[int, int] | None = None  # The pictures that it takes
-    task: str | None = None  # classifier, embedding or dense; None finds out
-    classes: Sequence[object] | None = None  # What each of its outputs stands for
+    preprocess: Preprocess | None = None
+    size: int | tuple[int, int] | None = None
+    task: str | None = None
+    classes: Sequence[object] | None = None
 
     def __post_init__(self) -> None:
         if self.task is not None:

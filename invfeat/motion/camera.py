@@ -27,13 +27,21 @@ from .pictures import check_measurable, own_pixels, prepared
 
 # %% ../../nbs/motion/75_camera.ipynb #73a0ffe7
 class CameraMotion(NamedTuple):
-    "What happened at one frame. The first frame, and one after a cut, has no change."
+    """What happened at one frame. The first frame, and one after a cut, has no change.
 
-    frame: int  # From 0
-    change: np.ndarray  # Since the frame before, as `estimate` gives it
-    total: np.ndarray  # Since the last cut. Small errors add up in it
-    confidence: float  # Of the change, from 0 to 1
-    cut: bool  # The frame has nothing in common with the one before
+    Attributes:
+        frame: Its number, from 0.
+        change: The motion since the frame before, as `estimate` gives it.
+        total: The motion since the last cut. Small errors add up in it.
+        confidence: That of the change, from 0 to 1.
+        cut: Whether the frame has nothing in common with the one before.
+    """
+
+    frame: int
+    change: np.ndarray
+    total: np.ndarray
+    confidence: float
+    cut: bool
 
 # %% ../../nbs/motion/75_camera.ipynb #8d7352f3
 LOST = 0.3  # the confidence that unrelated frames seldom reach

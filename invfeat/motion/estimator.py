@@ -51,25 +51,44 @@ from ..ops.transforms import Translation
 
 # %% ../../nbs/motion/80_estimator.ipynb #5513d1ed
 class LocalCapsules(Inspectable, Learner):
-    "Small capsules, shared across every position of a picture, that learn from pairs to measure motion."
+    """Small capsules, shared across every position of a picture, that learn from pairs to measure motion.
+
+    `invfeat.load("motion")` is one that is already trained, and takes any number of channels.
+
+    Args:
+        n_capsules: Capsules in each window.
+        n_recognition: Units in each of two layers, which the capsules share.
+        n_generation: Units in each capsule that draw.
+        reconstruction: Weight of eq. 7; 0 trains on the error of the change alone.
+        consistency: Weight of the error of the change; 0 trains on eq. 7 alone.
+        n_patches: Patches to cut from the pictures. Blank ones are dropped.
+        n_iter: Epochs: passes over the training data.
+        batch_size: Pairs in a batch.
+        learning_rate: Adam's rate, at its peak.
+        grey: Learn from luma, or the mean of the bands, and then take any number of channels.
+        max_side: Larger pictures are reduced to this many pixels, for training only.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+    """
 
     def __init__(
         self,
-        n_capsules: int = 4,  # In each window
+        n_capsules: int = 4,
         *,
-        n_recognition: int = 16,  # Units in each of two layers, which the capsules share
-        n_generation: int = 32,  # Units in each capsule that draw
-        reconstruction: float = 5.0,  # Weight of eq. 7; 0 trains on the error of the change alone
-        consistency: float = 1.0,  # Weight of the error of the change; 0 trains on eq. 7 alone
-        n_patches: int = 10_000,  # To cut from the pictures; blank ones are dropped
-        n_iter: int = 10,  # Epochs
-        batch_size: int = 32,  # Pairs in a batch
-        learning_rate: float = 0.01,  # Adam's, at its peak
-        grey: bool = False,  # Learn from luma, or the mean of the bands, and then take any number of channels
-        max_side: int | None = 1024,  # Larger pictures are reduced to this, for training only
-        random_state: Seed = None,  # The same seed gives the same model
-        device: Device = None,  # None is the best available
-        verbose: int = 0,  # Show a progress bar
+        n_recognition: int = 16,
+        n_generation: int = 32,
+        reconstruction: float = 5.0,
+        consistency: float = 1.0,
+        n_patches: int = 10_000,
+        n_iter: int = 10,
+        batch_size: int = 32,
+        learning_rate: float = 0.01,
+        grey: bool = False,
+        max_side: int | None = 1024,
+        random_state: Seed = None,
+        device: Device = None,
+        verbose: int = 0,
     ) -> None:
         self.n_capsules = n_capsules
         self.n_recognition = n_recognition
@@ -88,11 +107,22 @@ class LocalCapsules(Inspectable, Learner):
 
     def fit(
         self,
-        X: ImageSource,  # Pictures or video, at least 28 pixels a side. They need show no motion
-        y: object = None,  # Ignored
-        checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
+        X: ImageSource,
+        y: object = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        "Train from the start, for `n_iter` epochs."
+        """Train from the start, for `n_iter` epochs.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video. Pictures must be at least
+                28 pixels a side, and need show no motion.
+            y: Ignored.
+            checkpoint: A file to save progress to, and to resume from if it exists.
+
+        Returns:
+            The model itself, fitted.
+        """
         _check_settings(self)
         with all_or_nothing(self):
             self._fit(_training_patches(self, X).to(pick_device(self.device)), checkpoint)
@@ -102,10 +132,23 @@ class LocalCapsules(Inspectable, Learner):
         self,
         before: ImageSource,
         after: ImageSource,
-        pose: Pose = "translation",  # Or similarity, rigid, affine, or any of translation+rotation+scale
-        return_confidence: bool = False,  # Also give (n,) from 0 to 1; doubt an estimate below 0.4
+        pose: Pose = "translation",
+        return_confidence: bool = False,
     ) -> Array | tuple[Array, Array]:
-        "The main motion: (n, columns) of pixels right and down, degrees anticlockwise and scale; (n, 3, 3) if affine."
+        """Measure the main motion from each picture to its partner.
+
+        Args:
+            before: A picture, or n of them, of any size and in any form that `fit` takes.
+            after: A partner of the same size for each.
+            pose: What to measure: "translation", "rigid" (with a turn), "similarity" (with a zoom
+                too), "affine", or any of "translation+rotation+scale".
+            return_confidence: Also give a confidence for each pair.
+
+        Returns:
+            (n, columns) of pixels right and down, degrees anticlockwise and scale, as far as `pose`
+            asks; (n, 3, 3) if affine. The confidences are (n,), from 0 to 1: doubt an estimate
+            below 0.4.
+        """
         kind = MotionKind(pose)
         network = self._network()
         batches = self._pairs(before, after).batches()
@@ -117,7 +160,15 @@ class LocalCapsules(Inspectable, Learner):
         return (changes, like(confidence, before)) if return_confidence else changes
 
     def flow(self, before: ImageSource, after: ImageSource) -> Array:
-        "(n, height, width, 2): how many pixels right and down each pixel of `before` moved."
+        """Measure each pixel's motion.
+
+        Args:
+            before: A picture, or n of them, of any size and in any form that `fit` takes.
+            after: A partner of the same size for each.
+
+        Returns:
+            (n, height, width, 2): how many pixels right and down each pixel of `before` moved.
+        """
         network = self._network()
         pairs = self._pairs(before, after)
         flows = (find_flow(network, *map(self._prepared, batch)).movedim(1, 3) for batch in pairs.batches())
@@ -125,12 +176,22 @@ class LocalCapsules(Inspectable, Learner):
 
     def align(
         self,
-        before: ImageSource,  # The pictures to match
-        after: ImageSource,  # The pictures to warp
-        pose: Pose = "similarity",  # As for `estimate`, or flow to move each pixel separately
-        border: str = "zeros",  # Where `after` shows nothing: zeros, border or reflection
+        before: ImageSource,
+        after: ImageSource,
+        pose: Pose = "similarity",
+        border: str = "zeros",
     ) -> Array:
-        "`after` warped onto `before`, in its own numbers, type and layout."
+        """Warp pictures onto others.
+
+        Args:
+            before: The pictures to match: one for each, or one for all.
+            after: The pictures to warp.
+            pose: As for `estimate`, or "flow" to move each pixel separately.
+            border: What goes where `after` shows nothing: "zeros", "border" or "reflection".
+
+        Returns:
+            `after` warped onto `before`, in its own numbers, type and layout.
+        """
         check_choice("border", border, ["zeros", "border", "reflection"])
         kind = None if pose == "flow" else MotionKind(pose)
         network = self._network()
@@ -149,17 +210,35 @@ class LocalCapsules(Inspectable, Learner):
 
     def track(
         self,
-        frames: FrameSource,  # A video, a folder or stack of frames, an array, or any iterable of pictures
-        pose: Pose = "similarity",  # As for `estimate`
-        max_side: int | None = 480,  # Larger frames are measured at this size, for speed
+        frames: FrameSource,
+        pose: Pose = "similarity",
+        max_side: int | None = 480,
     ) -> Iterator[CameraMotion]:
-        "For each frame, its `change`, the `total` since the last cut, a `confidence`, and whether it is a `cut`."
+        """Follow a camera through a clip of any length, and find its cuts.
+
+        Args:
+            frames: A video, a folder or stack of frames, an array, or any iterable of pictures.
+            pose: As for `estimate`.
+            max_side: Larger frames are measured at this many pixels, for speed. The answers are in
+                the frames' own.
+
+        Yields:
+            A `CameraMotion` for each frame.
+        """
         if max_side is not None:
             check_count("max_side", max_side, least=4 * LEAST_SIDE)
         return follow(self._network(), frames, MotionKind(pose), max_side, pick_device(self.device))
 
     def encode(self, images: ImageSource) -> tuple[Array, Array]:
-        "Presences, (n, height // 2, width // 2, capsules), and poses, with a last axis of right and down."
+        """Say whether each capsule's feature is in each window, and where.
+
+        Args:
+            images: A picture, or n of them, of any size and in any form that `fit` takes.
+
+        Returns:
+            Presences from 0 to 1, (n, height // 2, width // 2, capsules), and poses, which have a
+            last axis of pixels right and down from the window's centre.
+        """
         collection = collection_of(images, self._network().channels)
         maps = (
             torch.stack([each.presence, *each.pose], -1).movedim(1, 3) for each, _ in self._read(collection)
@@ -170,9 +249,17 @@ class LocalCapsules(Inspectable, Learner):
     def generate(
         self,
         images: ImageSource,
-        change: Values,  # Up to 3 pixels right and down: one for each image, or one for all
+        change: Values,
     ) -> Array:
-        "The images' local contrast, as the capsules would draw it after the shift: from 0 to 1, about a grey of 0.5."
+        """Draw the images' local contrast as it would be after a shift.
+
+        Args:
+            images: A picture, or n of them, of any size and in any form that `fit` takes.
+            change: Up to 3 pixels right and down: one for each image, or one for all.
+
+        Returns:
+            Pictures from 0 to 1, about a grey of 0.5.
+        """
         network = self._network()
         if not self.reconstruction:
             raise ValueError("these capsules were trained with reconstruction=0, so they cannot draw")

@@ -40,7 +40,16 @@ def zca_matrix(covariance: Tensor, epsilon: float) -> Tensor:
 
 # %% ../../nbs/ops/25_whitening.ipynb #33101616
 class Whitener(nn.Module, Storable):
-    "Contrast normalisation and ZCA whitening of flattened patches."
+    """Contrast normalisation and ZCA whitening of flattened patches.
+
+    It takes rows of pixels from 0 to 1, (n, values), and gives whitened rows of the same shape.
+
+    Args:
+        mean: That of the normalised patches: (values,).
+        matrix: The whitening: (values, values).
+        noise: Added to each patch's variance, in squared grey levels from 0 to 255. None leaves a
+            patch's brightness and contrast alone.
+    """
 
     mean: Tensor
     matrix: Tensor
@@ -53,7 +62,17 @@ class Whitener(nn.Module, Storable):
 
     @classmethod
     def fit(cls, rows: Tensor, epsilon: float, noise: float | None = 10.0) -> "Whitener":
-        "The whitener of these flattened patches."
+        """Learn the whitening of some patches.
+
+        Args:
+            rows: Flattened patches, from 0 to 1: (n, values).
+            epsilon: Added to each principal component's variance, so that the faintest are not
+                amplified.
+            noise: As for the class.
+
+        Returns:
+            A new `Whitener`.
+        """
         check_number("whitening", epsilon, above=0)
         if noise is not None:
             check_number("noise", noise, above=0)

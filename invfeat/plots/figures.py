@@ -93,11 +93,20 @@ def mosaic(
 
 # %% ../../nbs/plots/10_figures.ipynb #dd577f8e
 def plot_filters(
-    filters: Values,  # (n, size, size, channels)
-    grid: Sequence[int] | None = None,  # Their topographic grid
+    filters: Values,
+    grid: Sequence[int] | None = None,
     title: str = "",
 ) -> Figure:
-    "A mosaic of filters."
+    """A mosaic of filters.
+
+    Args:
+        filters: (n, size, size, channels), such as a model's `filters_`.
+        grid: The shape of their topographic grid, such as a model's `grid`.
+        title: Written above it.
+
+    Returns:
+        A matplotlib figure.
+    """
     sheet = mosaic(filters, grid)
     height, width, _ = sheet.shape
     inches = min(12, max(4, width / 33))
@@ -108,9 +117,16 @@ def plot_filters(
 
 # %% ../../nbs/plots/10_figures.ipynb #f154e431
 def plot_rows(
-    rows: Mapping[str, Values],  # A label and its images, from 0 to 1, with any channels last
+    rows: Mapping[str, Values],
 ) -> Figure:
-    "Rows of images to compare, such as input, target and output."
+    """Rows of images to compare, such as input, target and output.
+
+    Args:
+        rows: For each label its images, from 0 to 1: (n, height, width), with any channels last.
+
+    Returns:
+        A matplotlib figure.
+    """
     stacks = [as_numpy(images) for images in rows.values()]
     count, height, width = stacks[0].shape[:3]
     row_inches = 7.2 * height / (count * width) + 0.1
@@ -149,10 +165,18 @@ MOST_NAMED_CLASSES = 30
 
 
 def plot_confusion(
-    counts: np.ndarray,  # (true, predicted)
+    counts: np.ndarray,
     classes: Sequence[object],
 ) -> Figure:
-    "How often each true class, down the side, was taken for each class."
+    """How often each true class, down the side, was taken for each class.
+
+    Args:
+        counts: Numbers of images: (true, predicted).
+        classes: The name of each row and column.
+
+    Returns:
+        A matplotlib figure.
+    """
     side = min(10, 2.5 + 0.3 * len(classes))
     figure, (ax,) = panels(1, 1, side, side)
     shares = counts / np.maximum(1, counts.sum(1, keepdims=True))
@@ -169,13 +193,20 @@ def plot_confusion(
 
 # %% ../../nbs/plots/10_figures.ipynb #6c435297
 def plot_curves(
-    curves: Mapping[
-        str, Mapping[str, Sequence[ArrayLike]]
-    ],  # By x label, then by line: (x, y) or (x, y, error)
+    curves: Mapping[str, Mapping[str, Sequence[ArrayLike]]],
     ylabel: str,
-    **options: object,  # For `Axes.set`
+    **options: object,
 ) -> Figure:
-    "Panels of lines that share a y axis and a legend."
+    """Panels of lines that share a y axis and a legend.
+
+    Args:
+        curves: By x label and then by line: (x, y) or (x, y, error).
+        ylabel: The label of the y axis.
+        options: For matplotlib's `Axes.set`.
+
+    Returns:
+        A matplotlib figure.
+    """
     figure, axes = panels(1, len(curves), min(10, 2.5 + 3.5 * len(curves)), 3.2, sharey=True)
     for ax, (xlabel, lines) in zip(axes, curves.items()):
         for name, points in lines.items():

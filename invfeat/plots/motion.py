@@ -39,11 +39,20 @@ def flow_colours(flow: Values, fastest: float) -> np.ndarray:
 
 
 def plot_flow(
-    flow: Values,  # (height, width, 2), from `LocalCapsules.flow`
-    picture: Values | None = None,  # Shown beside it
-    fastest: float | None = None,  # The speed that has full colour; None is the flow's 99th percentile
+    flow: Values,
+    picture: Values | None = None,
+    fastest: float | None = None,
 ) -> Figure:
-    "A flow in the colour wheel, with its key."
+    """A flow in the colour wheel, with its key.
+
+    Args:
+        flow: (height, width, 2), from `LocalCapsules.flow`.
+        picture: Shown beside it.
+        fastest: The speed that has full colour, in pixels. None is the flow's 99th percentile.
+
+    Returns:
+        A matplotlib figure.
+    """
     field = _single(flow)
     fastest = fastest or max(float(np.nanpercentile(np.linalg.norm(field, axis=2), 99)), 0.1)
     shown = [] if picture is None else [_displayed(picture)]
@@ -61,10 +70,18 @@ def plot_flow(
 
 # %% ../../nbs/plots/25_motion.ipynb #cced292b
 def plot_presences(
-    presence: Values,  # (rows, columns, capsules), from `LocalCapsules.encode`
+    presence: Values,
     picture: Values,
 ) -> Figure:
-    "For each capsule, its presence in red over the picture."
+    """For each capsule, its presence in red over the picture.
+
+    Args:
+        presence: (rows, columns, capsules), from `LocalCapsules.encode`.
+        picture: The picture that was encoded.
+
+    Returns:
+        A matplotlib figure.
+    """
     maps = np.moveaxis(_single(presence), 2, 0)
     grey = 0.25 + 0.6 * _displayed(picture).mean(2)
     height, width = grey.shape
@@ -91,10 +108,18 @@ def favourites(presence: np.ndarray, picture: np.ndarray, count: int) -> np.ndar
 
 
 def plot_responses(
-    presence: Values,  # (rows, columns, capsules), from `LocalCapsules.encode`
+    presence: Values,
     picture: Values,
 ) -> Figure:
-    "For each capsule, the mean of its 100 favourite places in the picture, and then the top eleven."
+    """For each capsule, the mean of its 100 favourite places in the picture, and then the top eleven.
+
+    Args:
+        presence: (rows, columns, capsules), from `LocalCapsules.encode`.
+        picture: The picture that was encoded.
+
+    Returns:
+        A matplotlib figure.
+    """
     pixels = _displayed(picture)
     rows = {}
     for number, values in enumerate(np.moveaxis(_single(presence), 2, 0)):

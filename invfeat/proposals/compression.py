@@ -108,13 +108,25 @@ def _write_clip(file: IO[bytes], header: _Header, records: Iterable[bytes]) -> C
 # %% ../../nbs/proposals/30_compression.ipynb #63f1167c
 def compress(
     capsules: TransformingAutoencoder,
-    frames: FrameSource,  # A video file, or any iterable of pictures of one size
-    path: PathLike,  # By convention, a name that ends in `.ivc`
-    max_error: float = 4.0,  # The most that any frame's RMS error may be, in grey levels from 0 to 255
-    rate: float | Fraction = 25,  # Frames a second, to be stored
-    verbose: int = 0,  # Show a progress bar
+    frames: FrameSource,
+    path: PathLike,
+    max_error: float = 4.0,
+    rate: float | Fraction = 25,
+    verbose: int = 0,
 ) -> dict[str, int]:
-    "Write the frames to `path`, atomically, and return how many there were of each kind."
+    """Store a clip as key frames and changes of pose.
+
+    Args:
+        capsules: A fitted `TransformingAutoencoder`. The file opens only with this very model.
+        frames: A video file, or any iterable of pictures of one size.
+        path: The file to write. By convention its name ends in `.ivc`.
+        max_error: The most that any frame's RMS error may be, in grey levels from 0 to 255.
+        rate: Frames a second, to be stored.
+        verbose: 1 shows progress on standard error.
+
+    Returns:
+        How many frames there were of each kind, by name.
+    """
     check_number("max_error", max_error, least=0, most=255)
     check_number("rate", rate, least=0.001, most=100_000)
     model = _model_fingerprint(capsules)
@@ -191,5 +203,14 @@ class Clip:
 
 
 def decompress(capsules: TransformingAutoencoder, path: PathLike) -> Clip:
-    "The frames of a compressed file. A damaged file, or the wrong model, is refused before any frame is given."
+    """Open a compressed clip. A damaged file, or the wrong model, is refused at once.
+
+    Args:
+        capsules: The model that compressed it.
+        path: A file from `compress`.
+
+    Returns:
+        An iterable of frames: uint8, (height, width) or (height, width, 3). Its `count` and `rate`
+        are the number of frames, and how many go to a second.
+    """
     return Clip(capsules, path)

@@ -86,28 +86,54 @@ def apply_mappings(
 
 # %% ../../nbs/proposals/10_gated.ipynb #ee2830c1
 class GatedRBM(PairLearner):
-    "A factored gated RBM, which learns how images change from pairs of them."
+    """A factored gated RBM, which learns how images change from pairs of them.
+
+    Args:
+        n_components: Mapping units, which together describe a change.
+        n_factors: Pairs of filters, one on each image.
+        pose: The change that makes the training pairs, as for `TransformingAutoencoder`.
+        limit: The largest such change, likewise.
+        region: The side of a local region, in pixels. None sees the whole image.
+        spread: How often regions share their evidence with their neighbours.
+        learning_rate: None picks one that is stable for images this bright.
+        momentum: The share of the last step that is repeated.
+        weight_decay: How fast the weights shrink towards 0.
+        n_iter: Epochs: passes over the training data.
+        batch_size: Images in a batch.
+        border: What comes into view in a changed image. "auto" gives no change away; "zeros",
+            "border" and "reflection" fill it in.
+        grey: Drop colour. Grey images give a grey model anyway.
+        max_side: The working size, in pixels. None keeps an array's, and reduces files to 64.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        filters_: Each factor's filter on the first image and on the second: (2, factors, height,
+            width, channels).
+        module_: The `GatedMachine`.
+    """
 
     def __init__(
         self,
-        n_components: int = 64,  # Mapping units
+        n_components: int = 64,
         *,
-        n_factors: int = 200,  # Pairs of filters
-        pose: str | Sequence[str] = "translation",  # The transformation that makes the pairs, as for capsules
-        limit: float | Sequence[float] | None = None,  # The largest change; None for the default
-        region: int | None = None,  # Side of a local region; None for the whole image
-        spread: int = 4,  # How often regions share their evidence with their neighbours
-        learning_rate: float | None = None,  # None picks one that is stable for images this bright
-        momentum: float = 0.9,  # The share of the last step that is repeated
-        weight_decay: float = 0.0001,  # How fast the weights shrink towards 0
-        n_iter: int = 40,  # Epochs
-        batch_size: int = 100,  # Images in a batch
-        border: str = "auto",  # Gives no change away; zeros, border and reflection fill in what comes into view
-        grey: bool = False,  # Drop colour
-        max_side: int | None = None,  # The working size; None keeps an array's, and reduces files to 64
-        random_state: Seed = None,  # The same seed gives the same model
-        device: Device = None,  # None is the best available
-        verbose: int = 0,  # Show a progress bar
+        n_factors: int = 200,
+        pose: str | Sequence[str] = "translation",
+        limit: float | Sequence[float] | None = None,
+        region: int | None = None,
+        spread: int = 4,
+        learning_rate: float | None = None,
+        momentum: float = 0.9,
+        weight_decay: float = 0.0001,
+        n_iter: int = 40,
+        batch_size: int = 100,
+        border: str = "auto",
+        grey: bool = False,
+        max_side: int | None = None,
+        random_state: Seed = None,
+        device: Device = None,
+        verbose: int = 0,
     ) -> None:
         self.n_components = n_components
         self.n_factors = n_factors
@@ -129,13 +155,23 @@ class GatedRBM(PairLearner):
 
     def fit(
         self,
-        X: ImageSource,  # Images in any form
-        y: object = None,  # Ignored
-        after: ImageSource
-        | None = None,  # Each image's partner, such as the next frame; None makes fresh ones with `pose`
-        checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
+        X: ImageSource,
+        y: object = None,
+        after: ImageSource | None = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        "Train from the start, for `n_iter` epochs."
+        """Train from the start, for `n_iter` epochs.
+
+        Args:
+            X: An array or tensor, (n, height, width) or with channels first or last; a list of
+                pictures or paths; or the path of a file, folder or video.
+            y: Ignored.
+            after: Each image's partner, such as the next frame; None makes fresh ones with `pose`.
+            checkpoint: A file to save progress to, and to resume from if it exists.
+
+        Returns:
+            The model itself, fitted.
+        """
         self._check_settings()
         with all_or_nothing(self):
             data = self._training_images(X)
@@ -146,7 +182,15 @@ class GatedRBM(PairLearner):
 
     @torch.no_grad()
     def encode(self, before: ImageSource, after: ImageSource) -> Array:
-        "The mapping units of each pair: (n, units), or (n, down, across, units) with regions."
+        """Describe the change from each image to its partner.
+
+        Args:
+            before: Images of the model's size, in any form that `fit` takes.
+            after: A partner for each.
+
+        Returns:
+            The mapping units, from 0 to 1: (n, units), or (n, down, across, units) with regions.
+        """
         mappings = self._mappings(before, after)
         if self.region_:
             return like(mappings.unflatten(1, self._regions.grid), before)
@@ -154,7 +198,16 @@ class GatedRBM(PairLearner):
 
     @torch.no_grad()
     def analogy(self, before: ImageSource, after: ImageSource, other: ImageSource) -> Array:
-        "`other`, changed as `before` was to give `after`. One pair may serve for many other images."
+        """Change `other` as `before` was changed to give `after`.
+
+        Args:
+            before: Images of the model's size, in any form that `fit` takes.
+            after: A partner for each.
+            other: One image for each pair, or any number for a single pair.
+
+        Returns:
+            The pictures, laid out as `other` was.
+        """
         mappings = self._mappings(before, after)
         images = sample_of(self, other)
         check_analogy(len(mappings), len(images))

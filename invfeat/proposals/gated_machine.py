@@ -19,12 +19,20 @@ from ..rbm.contrastive import Rule
 
 # %% ../../nbs/proposals/05_gated_machine.ipynb #251ca2b3
 class GatedMachine(nn.Module, Storable):
-    "The weights of a factored gated RBM. Called on two batches of flattened images, it gives P(h = 1 | x, y)."
+    """The weights of a factored gated RBM.
+
+    It takes two batches of flattened images, each (n, pixels), and gives P(h = 1 | x, y): (n,
+    mapping units). `GatedRBM.fit` makes one, as `module_`.
+
+    Args:
+        weights: Wx, Wy and Wh: (pixels or mapping units, factors).
+        biases: by and bh: (pixels,) and (mapping units,).
+    """
 
     def __init__(
         self,
-        weights: list[Tensor],  # Wx, Wy and Wh: (pixels or mapping units, factors)
-        biases: list[Tensor],  # by and bh
+        weights: list[Tensor],
+        biases: list[Tensor],
     ) -> None:
         super().__init__()
         self.weights = nn.ParameterList(weights)

@@ -74,15 +74,22 @@ def _scale_to(share: float, variances: Tensor) -> Tensor:
 
 
 class ClipHasher(TransformerMixin, Model):
-    "Binary codes that are near each other for clips in which like things move alike."
+    """Binary codes that are near each other for clips in which like things move alike.
+
+    Args:
+        capsules: A `TransformingAutoencoder` that was trained on frames like the clips'.
+        n_bits: The length of a code: a multiple of 8.
+        motion: The share of the code that goes to how things move, against what they are.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+    """
 
     capsules_: TransformingAutoencoder | None = None  # None in a model of format 1
 
     def __init__(
         self,
-        capsules: TransformingAutoencoder | None = None,  # Already trained, on frames like the clips'
-        n_bits: int = 32,  # A multiple of 8
-        motion: float = 0.9,  # The share of the code that goes to how things move, against what they are
+        capsules: TransformingAutoencoder | None = None,
+        n_bits: int = 32,
+        motion: float = 0.9,
         random_state: Seed = None,
     ) -> None:
         self.capsules = capsules
@@ -92,10 +99,19 @@ class ClipHasher(TransformerMixin, Model):
 
     def fit(
         self,
-        X: Clips,  # Clips: a list of video files or of arrays of frames, or one array with an axis of clips
-        y: object = None,  # Ignored
+        X: Clips,
+        y: object = None,
     ) -> Self:
-        "Learn the projection."
+        """Learn the projection.
+
+        Args:
+            X: Clips: a list of video files or of arrays of frames, or one array with an axis of
+                clips.
+            y: Ignored.
+
+        Returns:
+            The model itself, fitted.
+        """
         check_choice("n_bits", self.n_bits, range(8, 129, 8))
         check_number("motion", self.motion, least=0, most=1)
         if not isinstance(self.capsules, TransformingAutoencoder) or not is_fitted(self.capsules):
@@ -112,7 +128,14 @@ class ClipHasher(TransformerMixin, Model):
         return self
 
     def transform(self, X: Clips) -> Codes:
-        "Each clip's code, eight bits to a byte. `nearest` searches them."
+        """Give each clip its code.
+
+        Args:
+            X: Clips, as for `fit`.
+
+        Returns:
+            uint8, eight bits to a byte: (n, n_bits // 8).
+        """
         check_is_fitted(self)
         capsules = self.capsules_ or self.capsules
         assert capsules is not None

@@ -21,9 +21,18 @@ from ..motion.estimator import LocalCapsules
 # %% ../../nbs/proposals/20_tracking.ipynb #a4665e79
 def track(
     capsules: TransformingAutoencoder | LocalCapsules,
-    frames: FrameSource,  # A video file, or any iterable of pictures
+    frames: FrameSource,
 ) -> Iterator[tuple[Array, Array]] | Iterator[CameraMotion]:
-    "Each frame's presences and poses, as `encode` gives them for one image; for local capsules, their own `track`."
+    """Encode a stream of frames, one at a time.
+
+    Args:
+        capsules: A fitted `TransformingAutoencoder`, or `LocalCapsules`.
+        frames: A video file, or any iterable of pictures.
+
+    Yields:
+        Each frame's presences, (capsules,), and poses, (capsules, columns). For local capsules,
+        what their own `track` gives.
+    """
     if isinstance(capsules, LocalCapsules):
         return capsules.track(frames)
     return _poses(capsules, frames)

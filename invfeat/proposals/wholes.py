@@ -100,13 +100,19 @@ def _checked_parts(presence: Values, pose: Values) -> tuple[Tensor, Tensor]:
 
 # %% ../../nbs/proposals/50_wholes.ipynb #6129530c
 class WholeCapsules(Model):
-    "A second layer of capsules, over the presences and poses of a first."
+    """A second layer of capsules, over the presences and poses of a first.
+
+    Args:
+        n_wholes: How many arrangements of the parts to learn.
+        n_iter: Rounds of expectation-maximisation.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+    """
 
     def __init__(
         self,
-        n_wholes: int = 1,  # Arrangements to learn
-        n_iter: int = 30,  # Rounds of expectation-maximisation
-        random_state: Seed = None,  # The same seed gives the same model
+        n_wholes: int = 1,
+        n_iter: int = 30,
+        random_state: Seed = None,
     ) -> None:
         self.n_wholes = n_wholes
         self.n_iter = n_iter
@@ -114,10 +120,18 @@ class WholeCapsules(Model):
 
     def fit(
         self,
-        presence: Values,  # (n, parts)
-        pose: Values,  # (n, parts, columns), in coordinates that a change adds to
+        presence: Values,
+        pose: Values,
     ) -> Self:
-        "Learn how the parts are arranged."
+        """Learn how the parts are arranged.
+
+        Args:
+            presence: The parts' presences, from 0 to 1: (n, parts).
+            pose: Their poses, in coordinates that a change adds to: (n, parts, columns).
+
+        Returns:
+            The model itself, fitted.
+        """
         check_count("n_iter", self.n_iter)
         presence, pose = _checked_parts(presence, pose)
         check_count("n_wholes", self.n_wholes, most=len(presence) // 2)
@@ -132,14 +146,30 @@ class WholeCapsules(Model):
         return self
 
     def encode(self, presence: Values, pose: Values) -> tuple[Array, Array]:
-        "Each whole's presence, (n, wholes), and pose, (n, wholes, columns)."
+        """Say whether each whole is there, and where.
+
+        Args:
+            presence: The parts' presences, from 0 to 1: (n, parts).
+            pose: Their poses, in coordinates that a change adds to: (n, parts, columns).
+
+        Returns:
+            Each whole's presence, (n, wholes), and pose, (n, wholes, columns).
+        """
         tally = self._tally(presence, pose)
         one_part = (self.chance_ / self.spread_).log().sum()
         present = torch.sigmoid(tally.evidence - 1.5 * one_part)
         return like(present, presence), like(tally.pose, presence)
 
     def complete(self, presence: Values, pose: Values) -> Array:
-        "Where the likeliest whole expects each part, seen or not: (n, parts, columns)."
+        """Say where the likeliest whole expects each part, seen or not.
+
+        Args:
+            presence: The parts' presences, from 0 to 1: (n, parts).
+            pose: Their poses, in coordinates that a change adds to: (n, parts, columns).
+
+        Returns:
+            Poses: (n, parts, columns).
+        """
         tally = self._tally(presence, pose)
         likeliest = tally.evidence.argmax(1)
         whole = tally.pose[torch.arange(len(likeliest)), likeliest]

@@ -21,17 +21,28 @@ Product = Callable[..., Tensor]  # `affine`, or a GPU kernel that stands in for 
 
 
 class BoltzmannMachine(nn.Module, Storable):
-    "An RBM with binary hidden units. Called on data, it gives their probabilities."
+    """An RBM with binary hidden units. Called on data, it gives their probabilities.
+
+    It takes (n, visible) and gives (n, hidden). `RBM.fit` makes one, as `module_`.
+
+    Args:
+        weight: W: (visible, hidden).
+        visible_bias: a: (visible,).
+        hidden_bias: b: (hidden,).
+        gaussian: Whether the visible units are Gaussian, not binary.
+        offset: Subtracted from the data: (visible,). None is 0.
+        scale: The data is then divided by this, to give the visible units.
+    """
 
     offset: Tensor
 
     def __init__(
         self,
-        weight: Tensor,  # W: (visible, hidden)
-        visible_bias: Tensor,  # a
-        hidden_bias: Tensor,  # b
-        gaussian: bool,  # Whether the visible units are Gaussian, not binary
-        offset: Tensor | None = None,  # The visible units are (data - offset) / scale
+        weight: Tensor,
+        visible_bias: Tensor,
+        hidden_bias: Tensor,
+        gaussian: bool,
+        offset: Tensor | None = None,
         scale: float = 1.0,
     ) -> None:
         super().__init__()

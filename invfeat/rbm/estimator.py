@@ -7,9 +7,10 @@ __all__ = ['RBM']
 
 # %% ../../nbs/rbm/40_estimator.ipynb #c17ed475
 import copy
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -30,7 +31,15 @@ from ..core.validation import as_rows, check_choice, check_count, check_number, 
 from ..layers import Inspectable, NamedLayers
 from .boltzmann import BoltzmannMachine, gibbs_step, pseudo_likelihood
 from .contrastive import ContrastiveDivergence, Rule
-from .methods import PAPER_SIGMA, SEQUENCE_METHODS, frame_major, method_smoother, topographic_grid
+from invfeat.rbm.methods import (
+    AS_WRITTEN,
+    PAPER_SIGMA,
+    SEQUENCE_METHODS,
+    frame_major,
+    method_defaults,
+    method_smoother,
+    topographic_grid,
+)
 from invfeat.rbm.training import (
     epoch_metrics,
     fast_on_cpu,
@@ -42,37 +51,81 @@ from invfeat.rbm.training import (
 
 # %% ../../nbs/rbm/40_estimator.ipynb #8000aab6
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learner):
-    "A sparse restricted Boltzmann machine, whose learning a Gaussian filter can bias."
+    """A sparse restricted Boltzmann machine, whose learning a Gaussian filter can bias.
+
+    It takes a table of numbers. To learn from images, give it to `PatchFeatures`.
+
+    Args:
+        n_components: Hidden units: a square number for topo2d, a cube for topo3d.
+        method: What the filter runs over. "regular" has none; "topo1d", "topo2d" and "topo3d"
+            filter over units on a line, square or cube (eq. 6); "temporal" (eq. 7) and "trace" (eq.
+            1) filter over frames, and need sequences.
+        sigma: The filter's standard deviation, in grid steps or frames. 0 gives the regular RBM.
+            None is the paper's for the method.
+        delta: For trace: the weight of the current frame in eq. 1.
+        border: The edge of a topographic grid: "wrap", "nearest" or "zero".
+        filtered: How far the filter reaches. "positive" is the paper's rule as written; "chain"
+            also starts the Gibbs chain from the filtered activations; "both" also filters the
+            negative phase. None is "both" for a topography, else "positive".
+        visible: "gaussian" for real values on any scale, or "binary" for data from 0 to 1.
+        learning_rate: The γ of eq. 5. None picks one that is stable for the model's size.
+        n_iter: Epochs: passes over the training data.
+        batch_size: Rows, or frames, in a batch.
+        gibbs_steps: Steps of the Gibbs chain in each update: the k of CD-k.
+        persistent: Keep the chains going from batch to batch.
+        sample_visible: Sample reconstructions; None does if binary or persistent.
+        sparsity: The mean activation that each hidden unit is pulled towards, from 0 to 1. None
+            does not pull.
+        sparsity_strength: How hard it is pulled. None is the best known for the method, from 0.03
+            to 0.5.
+        weight_decay: How fast the weights shrink towards 0.
+        momentum: The share of the last step that is repeated.
+        random_state: A seed. The same seed gives the same model; None draws a new one.
+        device: Where to compute, such as "cpu" or "cuda". None is the best available.
+        fused: On a GPU, whether to use the Triton kernels, which multiply in half precision. None
+            does for large jobs.
+        verbose: 1 shows progress on standard error.
+
+    Attributes:
+        components_: The filters, in the data's own units: (n_components, inputs).
+        intercept_hidden_: The hidden biases: (n_components,).
+        intercept_visible_: The visible biases: (inputs,).
+        history_: For each epoch, the reconstruction's mean squared "error" and the mean
+            "activation".
+        grid: The shape of the topographic grid, or None.
+        module_: The `BoltzmannMachine`.
+    """
 
     module_: BoltzmannMachine
     chains_: Tensor | None
     velocity_: list[Tensor] | None
     draws_: int
+    defaults_: Mapping[str, Any] = AS_WRITTEN  # What None stands for
 
     def __init__(
         self,
-        n_components: int = 256,  # Hidden units: a square number for topo2d, a cube for topo3d
+        n_components: int = 256,
         *,
-        method: str = "regular",  # regular, topo1d, topo2d, topo3d; or, on sequences, temporal or trace
-        sigma: float | None = None,  # Width of the filter: 0 for the regular RBM, None for the paper's
-        delta: float = 0.2,  # For trace: the weight of the current frame in eq. 1
-        border: str = "wrap",  # The edge of a topographic grid: wrap, nearest or zero
-        filtered: str = "positive",  # How far the filter reaches: positive, chain or both
-        visible: str = "gaussian",  # gaussian, or binary for data from 0 to 1
-        learning_rate: float | None = None,  # None picks one that is stable for the model's size
-        n_iter: int = 50,  # Epochs
-        batch_size: int = 100,  # Rows, or frames, in a batch
-        gibbs_steps: int = 1,  # The k of CD-k
-        persistent: bool = False,  # Keep the chains going from batch to batch
-        sample_visible: bool | None = None,  # Sample reconstructions; None does if binary or persistent
-        sparsity: float | None = 0.01,  # Target mean activation, or None
-        sparsity_strength: float = 0.03,  # How hard the hidden biases are pulled towards it
-        weight_decay: float = 0.002,  # How fast the weights shrink towards 0
-        momentum: float = 0.0,  # The share of the last step that is repeated
-        random_state: Seed = None,  # The same seed gives the same model
-        device: Device = None,  # None is the best available
-        fused: bool | None = None,  # On a GPU, use the Triton kernels; None does for large jobs
-        verbose: int = 0,  # Show a progress bar
+        method: str = "regular",
+        sigma: float | None = None,
+        delta: float = 0.2,
+        border: str = "wrap",
+        filtered: str | None = None,
+        visible: str = "gaussian",
+        learning_rate: float | None = None,
+        n_iter: int = 50,
+        batch_size: int = 100,
+        gibbs_steps: int = 1,
+        persistent: bool = False,
+        sample_visible: bool | None = None,
+        sparsity: float | None = 0.01,
+        sparsity_strength: float | None = None,
+        weight_decay: float = 0.002,
+        momentum: float = 0.0,
+        random_state: Seed = None,
+        device: Device = None,
+        fused: bool | None = None,
+        verbose: int = 0,
     ) -> None:
         self.n_components = n_components
         self.method = method
@@ -98,17 +151,34 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
 
     def fit(
         self,
-        X: Values,  # (n, inputs), or (n, frames, inputs) for temporal and trace
-        y: object = None,  # Ignored
-        checkpoint: PathLike | None = None,  # A file to save progress to, and to resume from if it exists
+        X: Values,
+        y: object = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        "Train from the start, for `n_iter` epochs."
+        """Train from the start, for `n_iter` epochs.
+
+        Args:
+            X: (n, inputs), or (n, frames, inputs) for temporal and trace.
+            y: Ignored.
+            checkpoint: A file to save progress to, and to resume from if it exists.
+
+        Returns:
+            The model itself, fitted.
+        """
         with all_or_nothing(self):
             self._fit(_training_data(self, X, reset=True), checkpoint)
         return self
 
     def partial_fit(self, X: Values, y: object = None) -> Self:
-        "Train for one more epoch, on these rows."
+        """Train for one more epoch, on these rows.
+
+        Args:
+            X: As for `fit`.
+            y: Ignored.
+
+        Returns:
+            The model itself, fitted.
+        """
         started = hasattr(self, "module_")
         with all_or_nothing(self):
             data = _training_data(self, X, reset=not started)
@@ -123,26 +193,54 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
 
     @torch.no_grad()
     def transform(self, X: Values) -> Array:
-        "The probability that each hidden unit is on. Filters act only in training."
+        """The probability that each hidden unit is on. Filters act only in training.
+
+        Args:
+            X: Rows in the training data's units: (n, inputs).
+
+        Returns:
+            From 0 to 1: (n, n_components).
+        """
         v = _visible_units(self, X)
         return like(self.module_.hidden(v), X)
 
     @torch.no_grad()
     def reconstruct(self, X: Values) -> Array:
-        "The mean of the visible units given those probabilities, in the data's own units."
+        """Pass each row up to the hidden units' probabilities, and down again.
+
+        Args:
+            X: Rows in the training data's units: (n, inputs).
+
+        Returns:
+            The mean of the visible units, in the data's own units: (n, inputs).
+        """
         v = _visible_units(self, X)
         mean = self.module_.visible(self.module_.hidden(v))
         return like(self.module_.restore(mean), X)
 
     @torch.no_grad()
     def free_energy(self, X: Values) -> Array:
-        "The free energy of each row: the lower, the more probable."
+        """The free energy of each row: the lower, the more probable.
+
+        Args:
+            X: Rows in the training data's units: (n, inputs).
+
+        Returns:
+            (n,), in nats.
+        """
         v = _visible_units(self, X)
         return like(self.module_.free_energy(v), X)
 
     @torch.no_grad()
     def gibbs(self, v: Values) -> Array:
-        "One Gibbs step from each row. Every call draws new random numbers."
+        """One Gibbs step from each row. Every call draws new random numbers.
+
+        Args:
+            v: Rows in the training data's units: (n, inputs).
+
+        Returns:
+            The new rows: (n, inputs).
+        """
         start = _visible_units(self, v)
         self.draws_ += 1
         random = Randomness(start.device, self.seed_, self.draws_, 0)  # a stream that no epoch uses
@@ -150,7 +248,15 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
 
     @torch.no_grad()
     def score_samples(self, X: Values) -> Array:
-        "For binary units, the log pseudo-likelihood, from one flipped input a row; else minus the free energy."
+        """Say how probable each row is: the higher, the more so.
+
+        Args:
+            X: Rows in the training data's units: (n, inputs).
+
+        Returns:
+            (n,). For binary units, the log pseudo-likelihood, from one flipped input a row; else
+            minus the free energy.
+        """
         v = _visible_units(self, X)
         if self.module_.gaussian:
             return like(-self.module_.free_energy(v), X)
@@ -206,9 +312,20 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
         self.learning_rate_ = self.learning_rate or stable_rate(
             inputs, self.n_components, gaussian, activation
         )
+        self.defaults_ = method_defaults(self.method, self.sigma, self.filtered)
         self.chains_ = None
         self.velocity_ = None
         self.draws_ = 0
+
+    def _read_checkpoint(self, checkpoint: Path) -> object:
+        saved = super()._read_checkpoint(checkpoint)
+        if isinstance(saved, RBM) and "defaults_" not in vars(saved):
+            # These were every method's defaults in format 1, and a run ends as it began.
+            saved.defaults_ = dict(AS_WRITTEN)
+            for name, value in AS_WRITTEN.items():
+                if getattr(self, name) is None and getattr(saved, name) == value:
+                    setattr(saved, name, None)
+        return saved
 
     def _train(self, data: Tensor, until: int, checkpoint: Path | None = None) -> None:
         with fast_on_cpu(self.module_.to(data.device)):
@@ -224,11 +341,12 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Inspectable, Learne
 
 # %% ../../nbs/rbm/40_estimator.ipynb #fb442d5c
 def _rule(rbm: RBM) -> Rule:
+    strength = rbm.defaults_["sparsity_strength"] if rbm.sparsity_strength is None else rbm.sparsity_strength
     return Rule(
         learning_rate=rbm.learning_rate or rbm.learning_rate_,
         weight_decay=rbm.weight_decay,
         sparsity=rbm.sparsity or 0.0,
-        sparsity_strength=rbm.sparsity_strength if rbm.sparsity else 0.0,
+        sparsity_strength=strength if rbm.sparsity else 0.0,
     )
 
 
@@ -244,7 +362,7 @@ def _training_step(rbm: RBM, frames: int, random: Randomness) -> ContrastiveDive
         _rule(rbm),
         random,
         smooth=smooth,
-        filtered=rbm.filtered,
+        filtered=rbm.filtered or rbm.defaults_["filtered"],
         gibbs_steps=rbm.gibbs_steps,
         sample_visible=sample_visible,
         chains=rbm.chains_ if rbm.persistent else None,
@@ -281,7 +399,7 @@ def _training_epochs(rbm: RBM, data: Tensor, random: Randomness) -> Epochs:
 def _check_settings(rbm: RBM) -> None:
     check_choice("method", rbm.method, PAPER_SIGMA)
     check_choice("visible", rbm.visible, ["gaussian", "binary"])
-    check_choice("filtered", rbm.filtered, ["positive", "chain", "both"])
+    check_choice("filtered", rbm.filtered, [None, "positive", "chain", "both"])
     check_count("n_components", rbm.n_components, most=100_000)
     topographic_grid(rbm.method, rbm.n_components)  # refuses a count that does not fill the grid
     if rbm.sigma is not None:
@@ -296,7 +414,8 @@ def _check_settings(rbm: RBM) -> None:
     check_choice("fused", rbm.fused, [None, False, True])
     check_number("momentum", rbm.momentum, least=0, below=1)
     check_number("weight_decay", rbm.weight_decay, least=0)
-    check_number("sparsity_strength", rbm.sparsity_strength, least=0)
+    if rbm.sparsity_strength is not None:
+        check_number("sparsity_strength", rbm.sparsity_strength, least=0)
     if rbm.learning_rate is not None:
         check_number("learning_rate", rbm.learning_rate, above=0)
     if rbm.sparsity is not None:

@@ -23,18 +23,33 @@ from .training_view import TrainingView
 
 # %% ../../nbs/widgets/00_widgets.ipynb #f99563c9
 def capsules(
-    model: TransformingAutoencoder | str = "mnist-capsules",  # Fitted, or the name of a saved one
-    images: ImageSource | None = None,  # By default, scikit-learn's digits
+    model: TransformingAutoencoder | str = "mnist-capsules",
+    images: ImageSource | None = None,
 ) -> ui.VBox:
-    "Sliders for pose, with the input, the output, and each capsule's presence and pose."
+    """Sliders for pose, with the input, the output, and each capsule's presence and pose.
+
+    Args:
+        model: A fitted `TransformingAutoencoder`, or the name of a saved one.
+        images: The images to choose from. None is scikit-learn's digits.
+
+    Returns:
+        A widget, which JupyterLab shows.
+    """
     fitted = load(model) if isinstance(model, str) else model
     return CapsuleView(fitted, images).widget
 
 # %% ../../nbs/widgets/00_widgets.ipynb #c1a673e5
 def filters(
-    models: dict[str, PatchFeatures] | None = None,  # Fitted, by name; by default the shipped ones
+    models: dict[str, PatchFeatures] | None = None,
 ) -> ui.VBox:
-    "Browse a map of filters, with each one's optimal stimulus and response curves."
+    """Browse a map of filters, with each one's optimal stimulus and response curves.
+
+    Args:
+        models: Fitted `PatchFeatures`, by name. None is the shipped ones.
+
+    Returns:
+        A widget, which JupyterLab shows.
+    """
     if not models:
         shipped = "topo2d", "regular", "topo1d", "topo3d", "temporal", "blur"
         models = {name: load(name) for name in shipped}
@@ -42,21 +57,37 @@ def filters(
 
 # %% ../../nbs/widgets/00_widgets.ipynb #93d893c0
 def invariance(
-    model: nn.Module
-    | Inspectable
-    | str = "regular",  # A torch module, an invfeat model, or a saved one's name
-    images: ImageSource | None = None,  # Up to 200 are used; by default pieces of scikit-learn's photos
+    model: nn.Module | Inspectable | str = "regular",
+    images: ImageSource | None = None,
     layers: Sequence[str] | None = None,
-    preprocess: Callable[[Tensor], Tensor] | None = None,  # As for `invfeat.invariance`
-    size: int | None = None,  # The side of what the model is shown; by default 32, or the capsules' own
+    preprocess: Callable[[Tensor], Tensor] | None = None,
+    size: int | None = None,
 ) -> ui.VBox:
-    "Choose a layer and a transformation, drag its size, and watch the units fire."
+    """Choose a layer and a transformation, drag its size, and watch the units fire.
+
+    Args:
+        model: A torch module, an invfeat model, or a saved one's name.
+        images: Up to 200 are used; by default pieces of scikit-learn's photos.
+        layers: The layers to offer. None picks some.
+        preprocess: As for `invfeat.invariance`.
+        size: The side of what the model is shown; by default 32, or the capsules' own.
+
+    Returns:
+        A widget, which JupyterLab shows.
+    """
     fitted = load(model) if isinstance(model, str) else model
     return InvarianceView(fitted, images, layers, preprocess, size).widget
 
 # %% ../../nbs/widgets/00_widgets.ipynb #c34a47e2
 def training(
-    images: ImageSource | None = None,  # To cut grey 8x8 patches from; by default scikit-learn's photos
+    images: ImageSource | None = None,
 ) -> ui.VBox:
-    "An RBM's filters, forming as it trains."
+    """An RBM's filters, forming as it trains.
+
+    Args:
+        images: To cut grey 8x8 patches from; by default scikit-learn's photos.
+
+    Returns:
+        A widget, which JupyterLab shows.
+    """
     return TrainingView(images).widget

@@ -44,6 +44,7 @@ def _new_rbm(method: str) -> RBM:
         learning_rate=0.1,
         sparsity=0.02,
         sparsity_strength=3,
+        filtered="positive",
         random_state=0,
         device="cpu",
     )
