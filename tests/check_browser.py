@@ -37,7 +37,7 @@ WIDE_MATHS = """[...document.querySelectorAll(".katex-display")].filter(block =>
 SEARCHES = {
     "invariance images": "reference/python",
     "learning rule": "book/rbm/machine",
-    "table 1": "book/rbm/findings",
+    "table 1": "results/rbms",
     "pool_sigma": "reference/python",
     "classify": "reference/commands",
 }

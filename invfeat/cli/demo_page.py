@@ -83,10 +83,13 @@ def _audit(classifier: ImageClassifier, digits: Dataset, figures: dict[str, floa
     )
     rows = []
     for change, share in report.consistency.items():
-        rows.append([_CHANGES[change][1], f"{share:.0%}", _verdict(share)])
+        rows.append([_CHANGES[change][1], f"{share:.0%}", _verdict(round(share, 2))])
     worst = report.fragile[:8]
     pictures = plot_rows({"before": [each.before for each in worst], "after": [each.after for each in worst]})
-    caption = "It also finds the pictures that are most easily upset, and the change that did it:"
+    caption = (
+        "It learned from clean digits only, so expect it to fail wherever the table says fragile. The audit also "
+        "finds the pictures that are most easily upset, and a change that did it:"
+    )
     return [text, Table(["the digit", "answers that stay", "verdict"], rows), caption, pictures]
 
 # %% ../../nbs/cli/70_demo_page.ipynb #aa9d0fd9
@@ -105,7 +108,7 @@ def _motion(figures: dict[str, float]) -> list[Block]:
     figures["shift_r2"] = r2_score(true, found)
     figures["worst_miss"] = float(np.abs(found - true).max())
     text = "A photo was moved by known amounts, right and down, and invfeat measured them from the pictures alone."
-    rows = [[f"{a:.2f}, {b:.2f}", f"{c:.2f}, {d:.2f}"] for a, b, c, d in np.hstack([true, found])]
+    rows = [[f"{a:.2f}, {b:.2f}", f"{c:z.2f}, {d:z.2f}"] for a, b, c, d in np.hstack([true, found])]
     judged = "Good" if figures["worst_miss"] < 0.1 else "Poor"
     verdict = (
         f"{judged}: the worst miss is {figures['worst_miss']:.2f} of a pixel, and 0.1 is too little to see."
