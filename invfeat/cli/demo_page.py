@@ -56,7 +56,7 @@ def _classify(classifier: ImageClassifier, digits: Dataset, figures: dict[str, f
     return [text, plot_rows({"": train[:12]}), Table(["classifier on", "right"], rows), verdict]
 
 # %% ../../nbs/cli/70_demo_page.ipynb #907b720f
-_CHANGES = {
+_CHANGES: dict[str, tuple[list[float], str]] = {
     "shift": ([1, 2], "moved by 1 or 2 pixels"),
     "rotation": ([-10, 10], "turned by 10 degrees"),
     "brightness": ([0.75, 1.25], "a quarter darker or brighter"),
