@@ -24,11 +24,11 @@ website:
         href: index.ipynb
       - section: Tutorials
         contents: tutorials/*
-      - text: "The book: where to find things"
+      - text: "Book: index"
         href: book/00_index.ipynb
-      - section: "The book: RBMs with Gaussian filters"
+      - section: "Book: RBMs"
         contents: book/rbm/*
-      - section: "The book: capsules"
+      - section: "Book: capsules"
         contents: book/capsules/*
       - section: Results
         contents: results/*

@@ -58,7 +58,7 @@ def upper_layer(dictionary: BaseEstimator) -> PatchFeatures:
     return PatchFeatures(dictionary, patch_size=3, whitening=0.7, threshold=0.25)
 
 
-_OF_THE_WHOLE = ("pool", "symmetry", "grey", "max_side")
+_OF_THE_WHOLE = ("pool", "symmetry", "grey", "max_side", "exact")
 
 
 def _planned_layer(stack: "StackedFeatures", given: Layer, level: int) -> PatchFeatures:
