@@ -1,17 +1,23 @@
 """Time each job beside its peer and its floor on a CUDA GPU, in seconds. Name benchmarks to run only those."""
 
+import copy
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import peers
 import torch
+import torchvision
 from timing import RESULTS, capsule_steps, crops, labels_for, race, report
+from torch.nn import functional
 
 import invfeat
 from invfeat.classifier import evaluate
 from invfeat.experiments import rbm_study, rbm_tuning
 from invfeat.experiments.runner import Cell, Runner
+from invfeat.metrics.steps import steps_for
 
 
 def paper_features(epochs):
@@ -32,15 +38,20 @@ def training():
     yield "Train 1,600 units for 300 epochs of 50,000 patches", times
 
 
-def extraction():
+def extraction_race(features):
     images = crops(60_000)
     on_gpu = torch.tensor(images, device="cuda")
-    features = paper_features(epochs=5).fit(images)
     plain = peers.torch_extraction(features)
-    torch.testing.assert_close(features.transform(on_gpu), plain(on_gpu), atol=2e-3, rtol=0)
+    exact = copy.copy(features).set_params(fused=False)
+    # This undoes the features' root, which magnifies errors near zero.
+    ours, theirs = (each(on_gpu) ** (1 / features.module_.power) for each in (features.transform, plain))
+    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=5e-3)
 
-    patches = torch.randn(1000 * 625, 192, device="cuda").half()  # those of 1,000 images
-    weight = torch.randn(192, 1600, device="cuda").half()
+    length, units = features.module_.code.weight.shape
+    length += -length % 8
+    positions = (33 - features.patch_size) ** 2
+    patches = torch.randn(1000 * positions, length, device="cuda").half()  # those of 1,000 images
+    weight = torch.randn(length, units, device="cuda").half()
 
     def products():
         for _ in range(60):
@@ -49,24 +60,55 @@ def extraction():
     entrants = {
         "invfeat": lambda: features.transform(on_gpu),
         "invfeat, NumPy in and out": lambda: features.transform(images),
+        "invfeat, without Triton": lambda: exact.transform(on_gpu),
         "unfold, matmul and pool": lambda: plain(on_gpu),
         "the float16 products alone": products,
     }
-    yield "Extract 60,000 32x32 images at 1,600 units", race(entrants, rounds=3)
+    return race(entrants, rounds=3, pause=0)
 
 
-def windows():
+def extraction():
+    yield "Extract 60,000 32x32 images with the default features", extraction_race(invfeat.load("cifar10"))
+    paper = paper_features(epochs=5).fit(crops(10_000))
+    yield "The same with the paper's sigmoid and quadrants", extraction_race(paper)
+
+
+def stack():
     images = torch.tensor(crops(60_000), device="cuda")
-    plain = invfeat.load("cifar10").set_params(fused=False)
-    fast = invfeat.load("cifar10").set_params(fused=True)
-    # Squaring undoes the features' root, which magnifies errors near zero.
-    few = images[:500]
-    torch.testing.assert_close(fast.transform(few) ** 2, plain.transform(few) ** 2, atol=2e-3, rtol=0)
+    features = invfeat.StackedFeatures(random_state=0).fit(images)
+    one_layer = invfeat.load("cifar10").set_params(fused=False)
     entrants = {
-        "invfeat": lambda: plain.transform(images),
-        "invfeat, fused=True": lambda: fast.transform(images),
+        "extract": lambda: features.transform(images),
+        "learn": lambda: invfeat.StackedFeatures(random_state=0).fit(images),
+        "extract one layer, in float32 too": lambda: one_layer.transform(images),
     }
-    yield "Extract 60,000 32x32 images with the default features", race(entrants, rounds=3)
+    yield "The default stack on 60,000 32x32 images", race(entrants, rounds=3, pause=0)
+
+
+def motion():
+    models = {device: invfeat.load("motion", device) for device in ("cuda", "cpu")}
+    small = crops(2000, 72)
+    large = np.kron(crops(1, 200)[0], np.ones((6, 10, 1), np.uint8))
+    for job, method, pair in [
+        ("A shift, for 2,000 pairs of 64x64", "estimate", (small[:, :64, :64], small[:, 3:67, 5:69])),
+        ("Flow, 1920x1080", "flow", (large[:1080, :1920], large[3:1083, 5:1925])),
+    ]:
+        on_gpu, on_cpu = (partial(getattr(model, method), *pair) for model in models.values())
+        yield job, race({"invfeat": on_gpu, "invfeat, on the CPU": on_cpu}, rounds=3, pause=0)
+
+
+def audit():
+    network = torchvision.models.resnet18().eval().cuda()
+    pictures = functional.interpolate(torch.tensor(crops(200, 200)).permute(0, 3, 1, 2) / 255, 224)
+    versions = 1 + len(steps_for(None, 224, is_colour=True))
+
+    @torch.no_grad()
+    def bare():
+        for batch in pictures.cuda().split(100) * versions:
+            network(batch)
+
+    entrants = {"audit": lambda: invfeat.audit(network, pictures, size=224), "forward passes alone": bare}
+    yield "Every change, 200 images, ResNet-18 at 224x224", race(entrants, rounds=3, pause=0)
 
 
 def svm():
@@ -109,16 +151,16 @@ def table1():
         if method != "temporal":
             cells.append(Cell(method, rbm_study.accuracy, settings | {"test_on": rbm_study.BOTH}))
 
-    def run(jobs):
+    def run():
         with tempfile.TemporaryDirectory() as folder:
-            Runner("table1", Path(folder), jobs=jobs).run(cells)
+            Runner("table1", Path(folder), jobs=len(cells)).run(cells)
 
-    entrants = {"side by side": lambda: run(jobs=5), "in turn": lambda: run(jobs=1)}
-    yield "Table I's five models from CIFAR-10", race(entrants, rounds=3)
+    yield "Table I's five models from CIFAR-10, side by side", race({"invfeat": run}, rounds=1)
 
 
 if __name__ == "__main__":
     if torch.cuda.is_available():
-        report("speed-gpu", [training, extraction, windows, svm, capsules, classifier, table1], sys.argv[1:])
+        benchmarks = [training, extraction, stack, svm, capsules, motion, audit, classifier, table1]
+        report("speed-gpu", benchmarks, sys.argv[1:])
     else:
         print("There is no CUDA GPU, so the GPU rows were not measured.")

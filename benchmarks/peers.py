@@ -92,22 +92,30 @@ def torchgeo_extraction(features):
 
 
 def torch_extraction(features):
-    "Unfold, one float16 matrix product with the whitening folded in, sigmoid and pooling."
-    code = features.module_.code
+    "Unfold, one float16 matrix product with the whitening folded in, the encoder, and pooling as a product."
+    module = features.module_
     size = features.patch_size
-    weight = code.weight.T.half().contiguous()
-    bias = code.bias.half()
+    weight = module.code.weight.T.half().contiguous()
+    bias = module.code.bias.half()
+    noise = features.whitener_.noise
+    alpha = features.threshold
 
     def extract(images):
-        out = images.new_empty((len(images), 4 * len(weight)), dtype=torch.float32)
+        shares = torch.kron(*module.layout.shares(images[:1].permute(0, 3, 1, 2).float())).half()
+        out = images.new_empty((len(images), module.width), dtype=torch.float32)
         for rows, batch in zip(out.split(500), images.split(500)):
             x = batch.float().unfold(1, size, 1).unfold(2, size, 1)
-            x = x.permute(0, 1, 2, 4, 5, 3).flatten(3)  # (n, down, across, a patch's values)
+            x = x.permute(0, 1, 2, 4, 5, 3).flatten(3).flatten(1, 2)  # (n, positions, a patch's values)
             variance, mean = torch.var_mean(x, -1, keepdim=True)
-            x = ((x - mean) / (variance + 10).sqrt()).half()
-            h = functional.linear(x, weight, bias).sigmoid_()
-            quadrants = functional.adaptive_avg_pool2d(h.permute(0, 3, 1, 2), 2)
-            rows[:] = quadrants.permute(0, 2, 3, 1).flatten(1)
+            x = ((x - mean) / (variance + noise).sqrt()).half()
+            x = functional.pad(x, (0, -x.shape[2] % 8))  # or the product misses the fastest kernels
+            z = functional.linear(x, functional.pad(weight, (0, -weight.shape[1] % 8)), bias)
+            if features.encoder == "sigmoid":
+                codes = [z.sigmoid_()]
+            else:
+                codes = [(z - alpha).relu_(), (-alpha - z).relu_()]
+            pooled = torch.cat([shares.expand(len(x), -1, -1) @ code for code in codes], 2)
+            rows[:] = pooled.flatten(1).float() ** module.power
         return out
 
     return extract

@@ -19,7 +19,7 @@ import torch
 from torch import Tensor
 
 from ..core.arrays import as_numpy, as_tensor
-from ..core.batches import SMALL_BYTES, collect, room_on
+from ..core.batches import SMALL_BYTES, collect, fill, room_on
 from ..core.files import naming_full_disk
 from ..ops.products import affine
 
@@ -89,12 +89,7 @@ def store_rows(
     if _fits(shape, device, MOST_IN_MEMORY if device.type == "cpu" else math.inf):
         return collect(batches, count, device)
     rows = DiskRows(shape, device)
-    filled = 0
-    for batch in batches:
-        rows[filled : filled + len(batch)] = batch
-        filled += len(batch)
-    if filled != count:
-        raise ValueError(f"expected {count:,} rows, but got {filled:,}")
+    fill(rows, batches)
     return rows
 
 # %% ../../nbs/classifier/05_rows.ipynb #321c2ea8

@@ -53,7 +53,10 @@ def load_split(
 ) -> Dataset:
     "Labelled images to train on and to score."
     with _LOADING:
-        return _load_split(name, split, device)
+        data = _load_split(name, split, device)
+        if device.type == "cuda":  # other cells read it from streams of their own
+            torch.cuda.current_stream(device).synchronize()
+        return data
 
 # %% ../../nbs/experiments/20_data.ipynb #4787c03f
 class GreyImages(NamedTuple):

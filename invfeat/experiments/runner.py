@@ -11,7 +11,6 @@ import platform
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -69,6 +68,11 @@ def hardware(device: torch.device) -> str:
     return f"{processor} ({vectors}), {torch.get_num_threads()} threads, torch {torch.__version__}"
 
 # %% ../../nbs/experiments/10_runner.ipynb #82586cb4
+def _take_own_stream(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.set_stream(torch.cuda.Stream(device))
+
+
 @dataclass
 class Runner:
     "Runs one experiment's cells."
@@ -124,7 +128,7 @@ class Runner:
             torch.linalg.eigh(torch.eye(2, device=device))
         compute = partial(self._compute, device=device)
         quiet = not self.verbose or not cells
-        pool = ThreadPoolExecutor(self.jobs)
+        pool = ThreadPoolExecutor(self.jobs, initializer=partial(_take_own_stream, device))
         try:
             # One job stays in this thread, where Ctrl-C reaches it.
             finishing = pool.map(compute, cells) if self.jobs > 1 else map(compute, cells)
@@ -132,16 +136,11 @@ class Runner:
                 pass
         finally:
             pool.shutdown(cancel_futures=True)
-
-    def _own_stream(self, device: torch.device) -> AbstractContextManager[object]:
-        if device.type == "cuda" and self.jobs > 1:
-            return torch.cuda.stream(torch.cuda.Stream(device))
-        return nullcontext()
+            torch.cuda.empty_cache()  # what one stream has cached is of no use to the next
 
     def _compute(self, cell: Cell, device: torch.device) -> None:
         start = time.perf_counter()
-        with self._own_stream(device):
-            result = cell.function(seed=cell.seed, device=device, **cell.settings)
+        result = cell.function(seed=cell.seed, device=device, **cell.settings)
         record = {
             "settings": cell.settings,
             "seed": cell.seed,

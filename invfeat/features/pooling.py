@@ -12,23 +12,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..core.devices import CPU
-
 # %% ../../nbs/features/35_pooling.ipynb #0fa88386
-def hard_shares(positions: int, regions: int, device: torch.device = CPU) -> Tensor:
+def hard_shares(positions: int, regions: int) -> Tensor:
     "(regions, positions): equal shares inside each region, and none outside."
-    position = torch.arange(positions, device=device)
-    region = torch.arange(regions, device=device)[:, None]
+    position = torch.arange(positions)
+    region = torch.arange(regions)[:, None]
     after_start = position >= region * positions // regions
     before_end = position * regions < (region + 1) * positions
     inside = after_start & before_end
     return inside / inside.sum(1, keepdim=True)
 
 # %% ../../nbs/features/35_pooling.ipynb #ac8961b8
-def gaussian_shares(positions: int, regions: int, sigma: float, device: torch.device = CPU) -> Tensor:
+def gaussian_shares(positions: int, regions: int, sigma: float) -> Tensor:
     "(regions, positions): a window about each region's centre, whose `sigma` is measured in regions."
-    position = torch.arange(positions, device=device)
-    region = torch.arange(regions, device=device)[:, None]
+    position = torch.arange(positions)
+    region = torch.arange(regions)[:, None]
     from_centre = (position + 0.5) * regions / positions - region - 0.5
     shares = torch.softmax(-(from_centre / sigma).square() / 2, 1)
     return functional.threshold(shares, 1e-9, 0)  # denormal numbers are slow
@@ -38,9 +36,8 @@ def gaussian_shares(positions: int, regions: int, sigma: float, device: torch.de
 def axis_shares(positions: int, regions: int, sigma: float, device: torch.device) -> Tensor:
     "Gaussian shares, or hard ones if `sigma` is 0. They are cached, so never write to them."
     with torch.inference_mode(False):  # a later call may need gradients
-        if sigma:
-            return gaussian_shares(positions, regions, sigma, device)
-        return hard_shares(positions, regions, device)
+        shares = gaussian_shares(positions, regions, sigma) if sigma else hard_shares(positions, regions)
+        return shares.to(device)  # a copy is whole when it returns, so any GPU stream may read it
 
 
 def weighted_sums(
