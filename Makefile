@@ -1,4 +1,5 @@
 PYTHON ?= python3
+USERS_PYTHON ?= python3.15
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 READY := .venv/.ready
@@ -6,7 +7,7 @@ LOWEST := .venv-lowest
 
 .PHONY: demo test test-lowest test-docs coverage lint export outputs readme docs bench gpu quarto
 
-demo: $(READY)  ## Try invfeat on bundled images, and write invfeat-demo/index.html
+demo: .venv/.installed  ## Try invfeat on bundled images, and write invfeat-demo/index.html
 	$(BIN)/invfeat demo
 	@echo "To use the invfeat command in this shell, run: source .venv/bin/activate"
 
@@ -20,7 +21,7 @@ test-lowest: $(LOWEST)/.ready  ## The same tests, on the lowest versions that se
 	$(MAKE) test BIN=$(CURDIR)/$(LOWEST)/bin READY=
 
 test-docs: $(READY)  ## Run the README's and the tutorials' examples, after a plain `pip install .`
-	$(BIN)/python tests/check_examples.py
+	$(BIN)/python tests/check_examples.py $(USERS_PYTHON)
 
 coverage: $(READY)  ## Run the notebooks' tests against the exported package, and report the lines reached
 	$(BIN)/coverage run tests/run_exported.py
@@ -72,8 +73,14 @@ gpu: $(READY)  ## On a CUDA GPU, check every GPU path against the plain one, the
 quarto:
 	@command -v quarto >/dev/null || { echo "Quarto is not on the PATH; see https://quarto.org"; exit 1; }
 
-.venv/.ready: settings.ini setup.py pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: settings.ini setup.py pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.ready: settings.ini setup.py pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	ln -sf nbdev-test $(BIN)/nbdev_test
 	touch $@

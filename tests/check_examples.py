@@ -1,7 +1,8 @@
 """Run the examples in the README, the tutorials and the page of commands, as a new user would.
 
-They get a fresh environment with a plain `pip install .`, and small stand-ins for the user's files and for
-downloads. Assertions are off, since the stand-ins are not what they describe; `make test` checks those.
+They get a fresh environment of the Python that is named, with a plain `pip install .`, and small stand-ins for
+the user's files and for downloads. Assertions are off, since the stand-ins are not what they describe;
+`make test` checks those.
 """
 
 import json
@@ -112,7 +113,7 @@ with tempfile.TemporaryDirectory() as scratch:
     clone = shutil.copytree(
         ROOT, SCRATCH / "clone", ignore=shutil.ignore_patterns(".*", "_docs", "_proc", "nbs")
     )
-    subprocess.run([sys.executable, "-m", "venv", SCRATCH / "fresh"], check=True)
+    subprocess.run([sys.argv[1], "-m", "venv", SCRATCH / "fresh"], check=True)
     subprocess.run([SCRATCH / "fresh/bin/pip", "install", "--quiet", "--no-compile", clone], check=True)
     write_users_files(SCRATCH / "files")
     write_download(SCRATCH / "hub")

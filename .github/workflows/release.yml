@@ -14,7 +14,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: The tag matches the version
         run: grep -qxF "version = ${GITHUB_REF_NAME#v}" settings.ini
       - run: bash tests/check_installs.sh

@@ -63,7 +63,8 @@ def balanced_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
     class_order = random.permutation(labels.max() + 1)[sorted_labels]
     # Ten of each class, a class at a time; then one more of each, and so on.
     order = np.lexsort([class_order, rank_in_class.clip(min=9)])
-    return np.sort(by_class[order[:most]])
+    chosen: np.ndarray = by_class[order[:most]]
+    return np.sort(chosen)
 
 # %% ../../nbs/classifier/38_choice.ipynb #4f358cf8
 _MOST_VALUES = 2**27  # in the labelled part of the sample, and again in the rest

@@ -43,7 +43,7 @@ def _load_split(name: str, split: str, device: torch.device) -> Dataset:
     everything = np.arange(len(images))
     train = everything[: len(images) * 4 // 5] if data.folds is None else data.folds[0]
     held_out = np.setdiff1d(everything, train)
-    return Dataset(images[train], labels[train], images[held_out], labels[held_out])
+    return Dataset(images[train.tolist()], labels[train], images[held_out.tolist()], labels[held_out])
 
 
 def load_split(

@@ -58,7 +58,7 @@ def frames_in(clips: Sequence[Path]) -> list[Image.Image]:
 def scenes_in(frames: Sequence[Image.Image], n: int, rng: np.random.Generator) -> list[Image.Image]:
     "Random squares of random frames."
     scenes = []
-    for index in rng.integers(len(frames), size=n):
+    for index in rng.integers(len(frames), size=n).tolist():
         frame = frames[index]
         left, top = rng.integers(np.subtract(frame.size, SCENE)).tolist()
         scenes.append(frame.crop((left, top, left + SCENE, top + SCENE)))

@@ -66,7 +66,7 @@ class RandomPatches(Model):
         check_count("n_components", self.n_components, most=len(X))
         random = np.random.default_rng(draw_seed(self.random_state))
         chosen = random.choice(len(X), self.n_components, replace=False)
-        rows = as_tensor(X)[chosen].float()
+        rows = as_tensor(X)[chosen.tolist()].float()
         self.components_ = as_numpy(functional.normalize(rows))
         return self
 

@@ -186,7 +186,7 @@ def plot_confusion(
         names = [str(name) for name in classes]
         ax.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
         ax.set_yticks(range(len(names)), names, parse_math=False)
-        for row, column in np.argwhere(counts):
+        for row, column in np.argwhere(counts).tolist():
             colour = "white" if shares[row, column] > 0.5 else "black"
             ax.text(column, row, str(counts[row, column]), ha="center", va="center", fontsize=8, color=colour)
     return figure
