@@ -233,7 +233,8 @@ class PatchFeatures(ImageFeatures):
 
     def encoder_for(self, count: int) -> PatchEncoder:
         encoder = self.new_encoder()
-        large = count * encoder.code.width >= 2**21
+        # The kernel for Gaussian windows has yet to be checked on a GPU, so no job gets it by default.
+        large = count * encoder.code.width >= 2**21 and not encoder.layout.pool_sigma
         encoder.fused = use_fused(self.fused, pick_device(self.device), large)
         return encoder
 
