@@ -133,10 +133,15 @@ def _usage() -> str:
     return f"usage: invfeat COMMAND ...\n\n{listed}\n\n`invfeat COMMAND --help` lists a command's options."
 
 
+def _skip_last_collection() -> None:
+    "At exit, Python would spend most of a second looking for garbage among torch's modules."
+    if "triton" not in sys.modules:  # which would report its own objects as leaked
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     "Run the command in `argv`, by default the program's arguments."
-    # Otherwise Python spends most of a second at exit, looking for garbage among torch's modules.
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if sys.stderr is None:  # closed by the caller, who wants no progress
         sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     words = list(sys.argv[1:] if argv is None else argv)
