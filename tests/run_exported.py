@@ -11,6 +11,7 @@ import re
 import sys
 import traceback
 from importlib import import_module
+from multiprocessing.connection import wait
 from pathlib import Path
 
 NOTEBOOKS = Path(__file__).resolve().parents[1] / "nbs"
@@ -42,11 +43,16 @@ def run(path):
         sys.exit(ASSERTION_FAILED)
 
 
-def status_of(path):
-    process = multiprocessing.get_context("fork").Process(target=run, args=[path])
-    process.start()
-    process.join()
-    return process.exitcode
+def statuses_of(paths):
+    "Two run at a time."
+    processes = {path: multiprocessing.get_context("fork").Process(target=run, args=[path]) for path in paths}
+    for process in processes.values():
+        while len(running := multiprocessing.active_children()) >= 2:
+            wait([each.sentinel for each in running])
+        process.start()
+    for process in processes.values():
+        process.join()
+    return {path: process.exitcode for path, process in processes.items()}
 
 
 def main(parts):
@@ -59,7 +65,7 @@ def main(parts):
     chosen = [path for path in notebooks if any(part in str(path.relative_to(NOTEBOOKS)) for part in parts)]
     if not chosen:
         sys.exit("no notebook has such a path")
-    failures = {path: status for path in chosen if (status := status_of(path))}
+    failures = {path: status for path, status in statuses_of(chosen).items() if status}
     for path in failures:
         print("failed:", path.relative_to(NOTEBOOKS), file=sys.stderr)
     if failures:
