@@ -65,7 +65,9 @@ class IntegerLinear:
 
 @cache
 def has_integer_linear() -> bool:
-    "Whether it works here."
+    "Whether it works here, and fast."
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False  # oneDNN may fall back on a loop that is hundreds of times as slow as float32
     x = _signs()
     rows = (ZERO_BYTE + 127 * x).to(torch.uint8)
     worth = torch.full_like(x[0], 1 / (127 * 63))
