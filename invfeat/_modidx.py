@@ -583,7 +583,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'invfeat.core.batches.Table.__len__': ('core/batches.html#table.__len__', 'invfeat/core/batches.py'),
                                       'invfeat.core.batches.Table.__setitem__': ( 'core/batches.html#table.__setitem__',
                                                                                   'invfeat/core/batches.py'),
-                                      'invfeat.core.batches._copied_ahead': ('core/batches.html#_copied_ahead', 'invfeat/core/batches.py'),
                                       'invfeat.core.batches.collect': ('core/batches.html#collect', 'invfeat/core/batches.py'),
                                       'invfeat.core.batches.empty_result': ('core/batches.html#empty_result', 'invfeat/core/batches.py'),
                                       'invfeat.core.batches.evenly_spaced': ('core/batches.html#evenly_spaced', 'invfeat/core/batches.py'),

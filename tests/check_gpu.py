@@ -22,7 +22,6 @@ DEVICE = torch.device("cuda" if GPU else "cpu")
 import invfeat  # noqa: E402
 from invfeat.capsule_checks import diagnose  # noqa: E402
 from invfeat.core import training  # noqa: E402
-from invfeat.core.batches import collect  # noqa: E402
 from invfeat.core.epochs import Epochs  # noqa: E402
 from invfeat.core.randomness import Randomness  # noqa: E402
 from invfeat.ops import fused_step, products  # noqa: E402
@@ -82,12 +81,6 @@ def check_extraction_kernels():
         fast = module(images)
         assert_near(fast, plain, 2e-3)
         assert not torch.equal(fast, plain), "the kernels were not used"
-
-
-def check_batches_reach_the_cpu():
-    rows = torch.rand(4000, 5000, device=DEVICE)
-    slow = (batch.sort().values for batch in rows.split(300))
-    assert torch.equal(collect(slow, len(rows), torch.device("cpu")), rows.sort().values.cpu())
 
 
 def check_graphs_draw_fresh_numbers():
@@ -251,7 +244,6 @@ if __name__ == "__main__":
     checks = [check_step_kernels, check_extraction_kernels]
     if GPU:
         checks += [
-            check_batches_reach_the_cpu,
             check_graphs_draw_fresh_numbers,
             check_rbm,
             check_divergence,

@@ -45,18 +45,6 @@ def empty_result(
     return torch.empty(shape, dtype=dtype, device=device)
 
 # %% ../../nbs/core/30_batches.ipynb #c692f8c5
-def _copied_ahead(batches: Iterable[Tensor]) -> Iterator[Tensor]:
-    "A GPU's batches on the CPU. The GPU makes the next while one is in use."
-    ready: list[Tensor] = []
-    for batch in batches:
-        copy = batch.to("cpu", non_blocking=True)
-        copied = torch.cuda.current_stream(batch.device).record_event()
-        yield from ready
-        copied.synchronize()
-        ready = [copy]
-    yield from ready
-
-
 class Table(Protocol):
     "Anything that takes runs of rows."
 
@@ -86,10 +74,7 @@ def collect(
     if first is None:
         raise ValueError(f"expected {count:,} rows, but got none")
     result = empty_result((count, *first.shape[1:]), device or first.device, advice, first.dtype)
-    batches = itertools.chain([first], batches)
-    if first.is_cuda and result.is_cpu:
-        batches = _copied_ahead(batches)
-    fill(result, batches)
+    fill(result, itertools.chain([first], batches))
     return result
 
 # %% ../../nbs/core/30_batches.ipynb #a2285da1
