@@ -44,15 +44,23 @@ def run(path):
 
 
 def statuses_of(paths):
-    "Two run at a time."
-    processes = {path: multiprocessing.get_context("fork").Process(target=run, args=[path]) for path in paths}
-    for process in processes.values():
-        while len(running := multiprocessing.active_children()) >= 2:
-            wait([each.sentinel for each in running])
-        process.start()
-    for process in processes.values():
-        process.join()
-    return {path: process.exitcode for path, process in processes.items()}
+    "Two run at a time. Each is closed as it ends, or the open descriptors would pass macOS's limit."
+    waiting = list(reversed(paths))
+    running = {}
+    statuses = {}
+    while waiting or running:
+        if waiting and len(running) < 2:
+            path = waiting.pop()
+            process = multiprocessing.get_context("fork").Process(target=run, args=[path])
+            process.start()
+            running[process.sentinel] = path, process
+            continue
+        for sentinel in wait(list(running)):
+            path, process = running.pop(sentinel)
+            process.join()
+            statuses[path] = process.exitcode
+            process.close()
+    return statuses
 
 
 def main(parts):
