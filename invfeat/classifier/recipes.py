@@ -68,7 +68,8 @@ def _layers(member: str, size: Size, top: int, area: int, copies: int, count: in
     if member == "shallow":
         stride = 2 * first_stride if work > _EASY_WORK else 1
         return [PatchFeatures(SphericalKMeans(top), patch_size=6, stride=stride)]
-    is_easy = work / first_stride**2 <= _EASY_WORK
+    is_texture = copies == COPIES["turns"] and count > _MANY_IMAGES
+    is_easy = (work if is_texture else work / first_stride**2) <= _EASY_WORK
     first = first_layer(SphericalKMeans(size.first if is_easy else size.first * 2 // 3), member == "contrast")
     second = upper_layer(SphericalKMeans(top, n_iter=5))
     if is_coarse:
