@@ -23,7 +23,6 @@ from .symmetry import symmetric
 from ..ops.integers import integer_product, to_bytes
 from ..ops.patches import all_patches, normalise_contrast
 from ..ops.pixels import centre_crop
-from ..ops.private import has_integer_linear
 
 # %% ../../nbs/features/40_encoders.ipynb #182fc4d3
 @dataclass(frozen=True)
@@ -111,8 +110,7 @@ def suits_integers(code: PatchCode, images: Tensor) -> bool:
     "Whether the code was made for 8-bit products, and this job is on a CPU, in float32 and without gradients."
     if code.peaks is None or images.requires_grad or code.weight.requires_grad:
         return False
-    is_plain = images.is_cpu and images.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return is_plain and has_integer_linear()
+    return images.is_cpu and images.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
 
 
 def integer_encode(code: PatchCode, layout: Layout) -> Encode:

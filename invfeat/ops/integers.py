@@ -6,10 +6,13 @@
 __all__ = ['to_bytes', 'round_weights', 'integer_product']
 
 # %% ../../nbs/ops/55_integers.ipynb #b1b8615f
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
-from .private import ZERO_BYTE, IntegerLinear
+from .private import ZERO_BYTE, IntegerLinear, has_integer_linear
+from .products import affine
 
 # %% ../../nbs/ops/55_integers.ipynb #7e95f17b
 _STEPS = 127
@@ -37,6 +40,10 @@ def round_weights(
     return whole * worth / (peaks / _STEPS)[:, None]
 
 # %% ../../nbs/ops/55_integers.ipynb #06b84466
-def integer_product(weight: Tensor, bias: Tensor, peaks: Tensor) -> IntegerLinear:
+def integer_product(weight: Tensor, bias: Tensor, peaks: Tensor) -> Callable[[Tensor], Tensor]:
     "Takes rows from `to_bytes` to `x @ weight + bias`."
-    return IntegerLinear(*_whole_weights(weight, peaks), bias)
+    whole, worth = _whole_weights(weight, peaks)
+    if has_integer_linear():
+        return IntegerLinear(whole, worth, bias)
+    per_step = whole * worth
+    return lambda rows: affine(rows.float().sub_(ZERO_BYTE), per_step, bias)
