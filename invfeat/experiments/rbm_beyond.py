@@ -8,7 +8,7 @@ __all__ = ['SMOOTH', 'steps', 'pooling', 'best', 'controls']
 # %% ../../nbs/experiments/36_rbm_beyond.ipynb #c2342b71
 import itertools
 
-from .rbm_study import BOTH, SEEDS, accuracy, scaled
+from .rbm_study import BOTH, SEEDS, accuracy, at_scale, scaled
 from .rbm_tuning import recipe, tune
 from .runner import Cell, Record, Runner
 
@@ -72,17 +72,20 @@ def controls(runner: Runner) -> None:
     "Untrained filters, random patches and k-means in the RBM's place."
     default = scaled(runner, recipe(runner.sibling("recipe")) | SMOOTH)
     paper = scaled(runner, tune(runner.sibling("tune"))["regular"])
+    # Patches and centroids have no biases for the sigmoid, so they get k-means' usual encoder.
+    unbiased = paper | {"encoder": "triangle", "power": 1}
     rivals = {
         "default-rbm": default,
         "default-untrained": default | {"n_iter": 0},
         "default-random": default | {"dictionary": "random"},
         "default-kmeans": default | {"dictionary": "kmeans"},
-        "paper-rbm": paper,
         "paper-untrained": paper | {"n_iter": 0},
-        # k-means has no biases for the sigmoid, so it gets its usual encoder.
-        "paper-kmeans": paper | {"dictionary": "kmeans", "encoder": "triangle", "power": 1},
+        "paper-random": unbiased | {"dictionary": "random"},
+        "paper-kmeans": unbiased | {"dictionary": "kmeans"},
     }
+    if runner.reduced:  # at full scale, this is Table I's regular RBM
+        rivals["paper-rbm"] = paper
     cells = []
     for seed, name in itertools.product(SEEDS, rivals):
         cells.append(Cell(f"{name}-{seed}", accuracy, rivals[name], seed))
-    runner.run(cells)
+    runner.run(at_scale(runner, cells))

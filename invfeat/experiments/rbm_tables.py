@@ -8,7 +8,7 @@ __all__ = ['table1', 'sizes', 'sigmas']
 # %% ../../nbs/experiments/34_rbm_tables.ipynb #1ec92238
 import itertools
 
-from .rbm_study import BOTH, METHODS, SEEDS, accuracy, on_video, scaled, sized
+from .rbm_study import BOTH, METHODS, SEEDS, accuracy, at_scale, on_video, scaled, sized
 from .rbm_tuning import tune
 from .runner import Cell, Runner
 
@@ -38,7 +38,7 @@ def sizes(runner: Runner) -> None:
     for units, method in itertools.product(counts, METHODS):
         settings = scaled(runner, sized(tuned[method], units), units)
         cells.append(on_video(runner, f"{method}-{units}", accuracy, settings))
-    runner.run(cells)
+    runner.run(at_scale(runner, cells))
 
 # %% ../../nbs/experiments/34_rbm_tables.ipynb #eb6c5f8e
 def sigmas(runner: Runner) -> None:
@@ -51,4 +51,4 @@ def sigmas(runner: Runner) -> None:
         parameter = "blur" if method == "blur" else "sigma"
         settings = scaled(runner, tuned[method] | {parameter: sigma, "split": "validation"})
         cells.append(on_video(runner, f"{method}-{sigma}", accuracy, settings))
-    runner.run(cells)
+    runner.run(at_scale(runner, cells))

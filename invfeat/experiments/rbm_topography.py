@@ -85,16 +85,22 @@ CONDITIONS: dict[str, Record] = {
 }
 
 
+def _best_at_strength(trials: dict[str, Record], method: str, strength: float) -> Record:
+    own = [trial for name, trial in trials.items() if name.startswith(method)]
+    alike = [trial for trial in own if trial["settings"]["sparsity_strength"] == strength]
+    best = max(alike, key=lambda trial: trial["result"]["cifar10"])
+    return dict(best["settings"])
+
+
 def sparsity(runner: Runner) -> None:
     "The regular RBM beside 1D and 2D topography, at matched mean activations."
-    tuned = tune(runner.sibling("tune"))
-    rates: Choices = {"learning_rate": OPEN["learning_rate"]}
-    spaces = {}
-    for condition, method in itertools.product(CONDITIONS, ["regular", "topo1d", "topo2d"]):
-        fixed = tuned[method] | CONDITIONS[condition] | {"sparsity_strength": 0.5}
-        spaces[f"{method}-{condition}"] = fixed, rates
-    best = search(runner, spaces, trials=3, function=at_activation)
-    runner.run([Cell(f"{name}-{seed}", at_activation, best[name], seed) for seed in SEEDS for name in best])
+    tuning = runner.sibling("tune")
+    tune(tuning)
+    cells = []
+    for seed, condition, method in itertools.product(SEEDS, CONDITIONS, ["regular", "topo1d", "topo2d"]):
+        settings = _best_at_strength(tuning.records, method, 0.5) | CONDITIONS[condition] | {"split": "test"}
+        cells.append(Cell(f"{method}-{condition}-{seed}", at_activation, settings, seed))
+    runner.run(cells)
 
 # %% ../../nbs/experiments/38_rbm_topography.ipynb #eb8e4b17
 def stacked_on(
@@ -102,14 +108,17 @@ def stacked_on(
     device: torch.device,
     method: str,
     data: str = "cifar10",
-    top: int = 1600,  # Filters in the second layer
+    top: int = 400,  # Filters in the second layer
+    sigma: float | None = None,  # None is the method's own
+    sparsity_strength: float | None = None,  # Likewise
     clips: tuple[Path, ...] = (),
     train_on: str | None = None,  # With `clips`, a description of them
     **layer: Any,  # For the first layer's PatchFeatures
 ) -> Record:
     "The stack's accuracy, and each layer's invariance to shifts and to turns."
     split = load_split(data, "validation", device)
-    first = first_layer(RBM(64, method=method), contrast=True).set_params(**layer)
+    rbm = RBM(64, method=method, sigma=sigma, sparsity_strength=sparsity_strength)
+    first = first_layer(rbm, contrast=True).set_params(**layer)
     stack = StackedFeatures([first, top], n_patches=first.n_patches, random_state=seed, device=device)
     stack.fit(list(clips) or split.x_train)
     result = accuracy_of(stack, data, "validation")
@@ -126,7 +135,10 @@ def second_layer(runner: Runner) -> None:
     variants: dict[str, Record] = {"regular": {"method": "regular"}, "blur": METHODS["blur"]}
     for method in GRID_AXES:
         variants[method] = {"method": method}
-        variants[f"{method}-neighbours"] = {"method": method, "pool_neighbours": 0.5}
+        variants[f"{method}-pooled"] = {"method": method, "pool_neighbours": METHODS[method]["sigma"]}
+    variants["topo2d-gently"] = {"method": "topo2d", "pool_neighbours": 0.5}
+    variants["regular-pooled"] = variants["topo2d-pooled"] | {"sigma": 0}
+    variants["regular-sparser"] = {"method": "regular", "sparsity_strength": 0.5}
     cells = []
     for seed in SEEDS:
         cells += [Cell(f"{name}-{seed}", stacked_on, settings, seed) for name, settings in variants.items()]
